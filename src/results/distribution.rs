@@ -27,15 +27,27 @@ pub struct Distribution {
 
 impl Distribution {
     pub fn histogram(&self) -> Micros {
-        let decode = |text: &String| {
-            let bytes = BASE64_STANDARD.decode(text).ok()?;
-            Deserializer::new().deserialize(&mut bytes.as_slice()).ok()
-        };
         let mut histogram =
-            self.histogram.as_ref().and_then(decode).unwrap_or_else(empty_histogram);
+            self.histogram.as_deref().and_then(decode).unwrap_or_else(empty_histogram);
         histogram.auto(true);
         histogram
     }
+
+    /// Adds the samples of `other`, and works the percentiles out again.
+    pub fn add(&mut self, other: &Self) {
+        if self.histogram.is_none() {
+            self.clone_from(other);
+        } else if other.histogram.is_some() {
+            let mut sum = self.histogram();
+            sum.add(other.histogram()).expect("the histogram grows to fit");
+            *self = Self::from(&sum);
+        }
+    }
+}
+
+pub(super) fn decode(text: &str) -> Option<Micros> {
+    let bytes = BASE64_STANDARD.decode(text).ok()?;
+    Deserializer::new().deserialize(&mut bytes.as_slice()).ok()
 }
 
 impl From<&Micros> for Distribution {

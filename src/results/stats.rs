@@ -29,3 +29,45 @@ pub struct Stats {
     /// The age of stale answers.
     pub stale_age_ms: Distribution,
 }
+
+impl Stats {
+    /// `count` as a share of the requests offered, if there were any.
+    pub fn share(&self, count: u64) -> Option<f64> {
+        (self.offered > 0).then(|| count as f64 / self.offered as f64)
+    }
+
+    pub fn success(&self) -> Option<f64> {
+        self.share(self.ok)
+    }
+
+    /// Adds the counts and the histograms of `other`.
+    pub fn add(&mut self, other: &Self) {
+        // Staleness is known for the sum only if it is known for every part that had answers.
+        self.stale = match (self.stale, other.stale) {
+            (Some(ours), Some(theirs)) => Some(ours.saturating_add(theirs)),
+            (None, theirs) if self.ok == 0 => theirs,
+            (ours, None) if other.ok == 0 => ours,
+            _ => None,
+        };
+        for (sum, part) in [
+            (&mut self.offered, other.offered),
+            (&mut self.ok, other.ok),
+            (&mut self.shed, other.shed),
+            (&mut self.timed_out, other.timed_out),
+            (&mut self.failed, other.failed),
+            (&mut self.misses, other.misses),
+            (&mut self.pool_timeouts, other.pool_timeouts),
+            (&mut self.unsent, other.unsent),
+            (&mut self.missed_goal, other.missed_goal),
+            (&mut self.lagged, other.lagged),
+        ] {
+            *sum = sum.saturating_add(part);
+        }
+        self.latency_ms.add(&other.latency_ms);
+        self.stale_age_ms.add(&other.stale_age_ms);
+    }
+
+    pub(super) fn lag_explains_misses(&self) -> bool {
+        self.lagged > 0 && self.lagged >= self.missed_goal.div_ceil(2)
+    }
+}

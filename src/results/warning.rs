@@ -1,6 +1,10 @@
 //! Doubts about a measurement. Each says what to change.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
+
+use super::figures::{count, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -11,6 +15,10 @@ pub enum Warning {
     Hiccup { lag_max_ms: f64 },
     /// Judged: reads found no value, and there is no origin to fill it.
     Misses { share: f64 },
+    /// Judged: the audit misses acknowledged writes, and no fault explains it.
+    LostWrites { count: u64 },
+    /// Judged: the goal bounds staleness, which this trial could not measure.
+    StalenessUnknown,
     /// Requests timed out waiting for a connection while the nodes had time to spare.
     PoolLimit { timeouts: u64 },
     /// Unlimited lab nodes and the generator's threads outnumber the cores.
@@ -27,4 +35,97 @@ pub enum Warning {
     LateStart { slice: u32, by_s: f64 },
     /// Keys could not be removed from the user's server; they expire by themselves.
     KeysLeft { prefix: String, reason: String },
+}
+
+impl Warning {
+    pub(super) fn is_judged(&self) -> bool {
+        matches!(
+            self,
+            Self::GeneratorLimit { .. }
+                | Self::Hiccup { .. }
+                | Self::Misses { .. }
+                | Self::LostWrites { .. }
+                | Self::StalenessUnknown
+        )
+    }
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::GeneratorLimit { lagged } => write!(
+                f,
+                "The generator could not keep up: it was late for {} requests, which is not \
+                 Redis's doing. Lower the rate with --scale, or give hotshard more cores \
+                 (--threads) or machines (--slice).",
+                count(*lagged)
+            ),
+            Self::Hiccup { lag_max_ms } => write!(
+                f,
+                "The generator stalled for up to {}, which shows in the slowest requests but \
+                 decided no verdict. Run on a quieter machine for a clean tail.",
+                millis(*lag_max_ms)
+            ),
+            Self::Misses { share } => write!(
+                f,
+                "{} of requests found no value, and count as served. Raise `preload`, or add an \
+                 `origin` so that a miss has its real cost.",
+                percent(*share)
+            ),
+            Self::LostWrites { count: lost } => write!(
+                f,
+                "Redis does not show {} acknowledged writes, and no fault explains it. Look for \
+                 evictions, a short `ttl` or another client writing to these keys.",
+                count(*lost)
+            ),
+            Self::StalenessUnknown => f.write_str(
+                "Staleness cannot be measured with `custom` keys, `read_only` or slices, so the \
+                 goal cannot be shown to hold. Remove `slo.staleness`, or run without those.",
+            ),
+            Self::PoolLimit { timeouts } => write!(
+                f,
+                "The connection pool was the limit, not Redis: {} requests timed out waiting for \
+                 it. Raise `apps.connections` or `apps.pipeline`.",
+                count(*timeouts)
+            ),
+            Self::TooFewCores { nodes, threads, cores } => write!(
+                f,
+                "Unlimited nodes ({nodes}) and generator threads ({threads}) outnumber the cores \
+                 ({cores}), so spreading the load adds no capacity. Set `redis.limits.cpu`, such \
+                 as 10%."
+            ),
+            Self::TtlOutlastsRun { setting } => write!(
+                f,
+                "`{setting}` is longer than the trial, so nothing expired. Shorten it, or \
+                 lengthen the phases, to see what expiry costs."
+            ),
+            Self::UnplannedFailover { shard, at_s } => write!(
+                f,
+                "Shard {shard} changed its primary at {}, and no fault asked for it. If you did \
+                 not cause it, read that node's log and run again.",
+                seconds(*at_s)
+            ),
+            Self::Unseen { commands, what } => write!(
+                f,
+                "The server refused {commands}, so hotshard could not see {what}. Allow this user \
+                 to run that, if you can."
+            ),
+            Self::FaultFailed { label, reason } => write!(
+                f,
+                "The fault `{label}` did not go as planned: {reason}. Change its node or its time, \
+                 and run again."
+            ),
+            Self::LateStart { slice, by_s } => write!(
+                f,
+                "Slice {slice} began {} late, so its load was out of step with the others. Give a \
+                 later --start-at, and check the machines' clocks.",
+                seconds(*by_s)
+            ),
+            Self::KeysLeft { prefix, reason } => write!(
+                f,
+                "Keys under `{prefix}` could not be removed: {reason}. Delete them, or wait for \
+                 them to expire."
+            ),
+        }
+    }
 }

@@ -1,0 +1,146 @@
+//! Works out verdicts and warnings from what was stored, and from nothing else.
+
+use super::{Phase, Run, Trial, Verdict, Warning, recovery};
+
+/// Lag beyond this is more than a busy scheduler's usual delay.
+const LATE_MICROS: u64 = 10_000;
+/// With this share of requests late, the generator was behind rather than briefly stalled.
+const BEHIND: f64 = 0.05;
+/// A shorter stall is not worth a line.
+const HICCUP_MS: f64 = 50.0;
+/// The first words of the faults that cannot take a write away from Redis.
+const LOSSLESS_FAULTS: [&str; 4] = ["delay", "slow", "drop", "delete"];
+
+impl Trial {
+    /// Its name, with the swept value if there is one.
+    pub fn label(&self) -> String {
+        match &self.swept {
+            Some(value) => format!("{} @ {value}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// The phases that count: all but warm-ups.
+    pub fn measured_phases(&self) -> impl Iterator<Item = &Phase> {
+        self.phases.iter().filter(|phase| !phase.warmup)
+    }
+
+    /// Fills every judged field and warning. Judging twice changes nothing.
+    pub fn judge(&mut self) {
+        let busiest = self.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()));
+        (self.peak, self.skew) = busiest.map_or((0.0, None), |phase| (phase.peak(), phase.skew()));
+        let paced = self.measured_phases().any(|phase| !phase.closed_loop);
+        self.generator.lag_p99_ms = self.generator.lag_ms.p99.filter(|_| paced);
+        for key in &mut self.top_keys {
+            key.share = self.total.share(key.requests).unwrap_or(0.0);
+        }
+        for index in 0..self.faults.len() {
+            self.faults[index].recovery_s = recovery::seconds(self, &self.faults[index]);
+        }
+        self.verdict = self.decide();
+        self.warnings.retain(|warning| !warning.is_judged());
+        let doubts = [self.generator_doubt(), self.misses(), self.lost_writes(), self.unaged()];
+        self.warnings.extend(doubts.into_iter().flatten());
+    }
+
+    fn decide(&self) -> Option<Verdict> {
+        let goal = self.goal.as_ref()?;
+        let oversold = self.stock.as_ref().is_some_and(|stock| stock.oversold > 0);
+        if oversold || self.lost_writes().is_some() {
+            return Some(Verdict::Fail);
+        }
+        let unproven = !self.complete || self.total.offered == 0 || self.unaged().is_some();
+        let phases = self.measured_phases().map(|phase| goal.verdict(phase));
+        Some(Verdict::all(phases.chain(unproven.then_some(Verdict::Inconclusive))))
+    }
+
+    fn generator_doubt(&self) -> Option<Warning> {
+        let lag = self.generator.lag_ms.histogram();
+        let late = lag.len() - lag.count_between(0, LATE_MICROS);
+        let decided = |phase: &Phase| {
+            self.goal.as_ref().is_some_and(|goal| goal.verdict(phase) == Verdict::Inconclusive)
+        };
+        let behind = |phase: &Phase| phase.stats.share(phase.stats.lagged) >= Some(BEHIND);
+        if self.measured_phases().any(|phase| decided(phase) || behind(phase))
+            || self.total.share(late) >= Some(BEHIND)
+        {
+            return Some(Warning::GeneratorLimit { lagged: late.max(self.total.lagged) });
+        }
+        let lag_max_ms = self.generator.lag_ms.max.filter(|&ms| ms >= HICCUP_MS)?;
+        Some(Warning::Hiccup { lag_max_ms })
+    }
+
+    fn misses(&self) -> Option<Warning> {
+        let share = self.total.share(self.total.misses)?;
+        (self.origin.is_none() && share > 0.0).then_some(Warning::Misses { share })
+    }
+
+    /// Lost writes that no fault explains.
+    fn lost_writes(&self) -> Option<Warning> {
+        let stock = self.stock.as_ref().map_or(0, |stock| stock.lost_writes);
+        let count = stock + self.counters.as_ref().map_or(0, |counters| counters.lost_writes);
+        let lossless = |label: &str| LOSSLESS_FAULTS.iter().any(|word| label.starts_with(word));
+        let explained = self.faults.iter().any(|fault| !lossless(&fault.label));
+        (count > 0 && !explained).then_some(Warning::LostWrites { count })
+    }
+
+    /// A bound on staleness that could not be checked.
+    fn unaged(&self) -> Option<Warning> {
+        self.goal.as_ref()?.staleness_ms?;
+        (self.total.ok > 0 && self.total.stale.is_none()).then_some(Warning::StalenessUnknown)
+    }
+}
+
+impl Phase {
+    /// A count from this phase, per second.
+    pub fn rate(&self, count: u64) -> f64 {
+        if self.duration_s > 0.0 { count as f64 / self.duration_s } else { 0.0 }
+    }
+
+    /// The busiest node's demand per second.
+    pub fn peak(&self) -> f64 {
+        self.rate(self.demand.iter().copied().max().unwrap_or(0))
+    }
+
+    /// The busiest node's demand over the mean of the nodes.
+    pub fn skew(&self) -> Option<f64> {
+        let sum: f64 = self.demand.iter().map(|&commands| commands as f64).sum();
+        let most = *self.demand.iter().max()? as f64;
+        (sum > 0.0).then(|| most * self.demand.len() as f64 / sum)
+    }
+}
+
+impl Run {
+    /// The trials in the order first played, with the rounds of each together.
+    pub fn rounds(&self) -> Vec<Vec<&Trial>> {
+        let mut entries: Vec<Vec<&Trial>> = Vec::new();
+        for trial in &self.trials {
+            let same = |other: &Trial| other.name == trial.name && other.swept == trial.swept;
+            match entries.iter_mut().find(|rounds| same(rounds[0])) {
+                Some(rounds) => rounds.push(trial),
+                None => entries.push(vec![trial]),
+            }
+        }
+        entries
+    }
+
+    /// Whether the run met its `slo`: in every trial named by `required` or, with none named, in
+    /// at least one. A run with no goal passes.
+    pub fn outcome(&self, required: &[String]) -> Verdict {
+        if self.trials.iter().all(|trial| trial.goal.is_none()) {
+            return Verdict::Pass;
+        }
+        if required.is_empty() {
+            let judged = self.rounds().into_iter().filter(|rounds| rounds[0].verdict.is_some());
+            let all = |rounds: Vec<&Trial>| Verdict::all(rounds.iter().filter_map(|t| t.verdict));
+            return Verdict::any(judged.map(all));
+        }
+        Verdict::all(required.iter().map(|name| {
+            let named: Vec<_> = self.trials.iter().filter(|trial| trial.name == *name).collect();
+            if named.is_empty() {
+                return Verdict::Fail;
+            }
+            Verdict::all(named.iter().filter_map(|trial| trial.verdict))
+        }))
+    }
+}
