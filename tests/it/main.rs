@@ -1,0 +1,3 @@
+//! Tests against real servers and the real binary. They need only redis-server.
+
+mod lab;
