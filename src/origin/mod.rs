@@ -1,1 +1,3 @@
 //! origin
+
+pub mod mysql;

@@ -1,0 +1,4 @@
+//! Tests that need more than redis-server. `make test-all` installs it and runs them.
+
+mod mariadb;
+mod mysql;
