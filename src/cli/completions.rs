@@ -1,0 +1,21 @@
+//! `hotshard completions`
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use super::exit::print;
+use super::{Cli, Exit, Stop};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The shell to write them for
+    shell: Shell,
+}
+
+pub fn execute(args: &Args) -> Result<Exit, Stop> {
+    // Through a buffer, because the generator panics if it cannot write.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut Cli::command(), "hotshard", &mut script);
+    print(String::from_utf8_lossy(&script).trim_end())?;
+    Ok(Exit::Done)
+}

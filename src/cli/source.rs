@@ -1,0 +1,51 @@
+//! The arguments that name a scenario and change it.
+
+use clap::Args;
+
+use super::Stop;
+use crate::scenario::{Overrides, Source};
+
+#[derive(Args, Clone)]
+pub struct ScenarioArgs {
+    /// A scenario file, or the name of a built-in (see `hotshard list`)
+    pub scenario: String,
+    /// Play only these entries of `mitigations`
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Your own server or cluster, instead of the lab; the password may be in REDISCLI_AUTH
+    #[arg(long)]
+    pub url: Option<String>,
+    /// Multiply the phases' rates
+    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    pub scale: Option<f64>,
+    /// Change a setting, as in `--set keys.zipf=1.2`; may be repeated
+    #[arg(long, value_name = "PATH=VALUE")]
+    pub set: Vec<String>,
+    /// Draw other arrivals and keys
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+}
+
+impl ScenarioArgs {
+    pub fn source(&self) -> Result<Source, Stop> {
+        Source::open(&self.scenario).map_err(Stop::refused)
+    }
+
+    pub fn overrides(&self) -> Overrides {
+        Overrides {
+            only: self.only.iter().map(|name| name.trim().to_owned()).collect(),
+            url: self.url.clone(),
+            scale: self.scale,
+            set: self.set.clone(),
+            seed: self.seed,
+            ..Overrides::default()
+        }
+    }
+}
+
+/// Leaves out `--url` and `--set`, which may hold a password.
+impl std::fmt::Debug for ScenarioArgs {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("ScenarioArgs").field("scenario", &self.scenario).finish_non_exhaustive()
+    }
+}

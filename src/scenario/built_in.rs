@@ -1,0 +1,31 @@
+//! The scenarios that are compiled in.
+
+/// A file of `scenarios/`.
+#[derive(Clone, Copy, Debug)]
+pub struct BuiltIn {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+macro_rules! built_in {
+    ($name:literal) => {
+        BuiltIn { name: $name, text: include_str!(concat!("../../scenarios/", $name, ".yaml")) }
+    };
+}
+
+/// In the order in which `hotshard list` shows them.
+#[rustfmt::skip]
+pub const BUILT_INS: &[BuiltIn] = &[
+    built_in!("flash-sale"),
+    built_in!("minimal"),
+];
+
+impl BuiltIn {
+    /// The error suggests the nearest name.
+    pub fn named(name: &str) -> Result<Self, String> {
+        BUILT_INS.iter().find(|built_in| built_in.name == name).copied().ok_or_else(|| {
+            let names: Vec<_> = BUILT_INS.iter().map(|built_in| built_in.name).collect();
+            super::error::suggest(name, &names)
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Writes the short forms out, so that paths and types meet only one form.
+
+use serde_json::Value;
+
+use super::tree::{Content, Node};
+use crate::scenario::mitigations::MECHANISMS;
+
+pub fn expand(root: &mut Node) {
+    for section in ["keys", "phases", "faults", "mitigations"] {
+        root.get_mut(section).map(make_list);
+    }
+    for phase in items(root, "phases") {
+        phase.get_mut("hot").map(make_list);
+    }
+    for setup in items(root, "keys").iter_mut().filter_map(|group| group.get_mut("setup")) {
+        if setup.get("0").is_some_and(|first| first.text().is_some()) {
+            setup.content = Content::List(vec![setup.clone()]);
+        }
+    }
+    items(root, "mitigations").iter_mut().for_each(expand_entry);
+}
+
+/// An entry's `name`, or else its mechanisms joined by `+`.
+pub fn name_of_entry(entry: &Node) -> String {
+    entry.get("name").and_then(Node::text).unwrap_or_else(|| {
+        let is_on = |name: &&str| {
+            entry.get(name).is_some_and(|node| node.text().as_deref() != Some("false"))
+        };
+        let mechanisms: Vec<_> = MECHANISMS.into_iter().filter(is_on).collect();
+        if mechanisms.is_empty() { "none".to_owned() } else { mechanisms.join("+") }
+    })
+}
+
+fn items<'a>(root: &'a mut Node, section: &str) -> &'a mut [Node] {
+    root.get_mut(section).map_or(&mut [], Node::items_mut)
+}
+
+/// The one entry keeps the list's place, which tells that no list was written.
+fn make_list(node: &mut Node) {
+    match node.content {
+        Content::List(_) => {}
+        Content::Empty => node.content = Content::List(Vec::new()),
+        _ => node.content = Content::List(vec![node.clone()]),
+    }
+}
+
+fn expand_entry(entry: &mut Node) {
+    if let Some(word) = entry.text() {
+        let defaults = Node { place: entry.place, content: Content::Empty };
+        entry.content = Content::Mapping(vec![(word, defaults)]);
+    }
+    let Content::Mapping(settings) = &mut entry.content else { return };
+    let is_bare = |node: &Node| match &node.content {
+        Content::Mapping(settings) => settings.is_empty(),
+        other => matches!(other, Content::Empty),
+    };
+    settings.retain(|(name, node)| !(name == "none" && is_bare(node)));
+    for (name, node) in settings.iter_mut().filter(|(_, node)| is_bare(node)) {
+        let default: Value = match name.as_str() {
+            "single_flight" => true.into(),
+            "rebuild" => "mutex".into(),
+            "ttl_jitter" => "10%".into(),
+            "purchase" => "lua".into(),
+            _ => continue,
+        };
+        node.content = Content::Scalar(default);
+    }
+}

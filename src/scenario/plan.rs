@@ -1,0 +1,221 @@
+//! From a scenario and the flags to the trials of a run.
+
+use serde_json::Value;
+
+use super::check;
+use super::error::{Problem, quote, suggest};
+use super::load::{Change, Draft, Sweep, Traces};
+use super::root::drop_unset;
+use super::{Error, Mitigation, Scenario, Source, limits};
+
+/// The flags that change a scenario.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    pub only: Vec<String>,
+    pub url: Option<String>,
+    pub scale: Option<f64>,
+    /// Each is `PATH=VALUE`.
+    pub set: Vec<String>,
+    /// `PATH=A,B,C`.
+    pub sweep: Option<String>,
+    pub seed: Option<u64>,
+    /// N of `--slice I/N`.
+    pub sliced: Option<u32>,
+}
+
+/// What a run plays.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The file with the flags applied.
+    pub scenario: Scenario,
+    /// One per entry of `mitigations` that `--only` kept, times one per value of `--sweep`.
+    pub trials: Vec<TrialPlan>,
+    /// What the user should be told, such as settings that `--url` replaced.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct TrialPlan {
+    /// The scenario with this entry's `set` and the swept value applied, and no other entry.
+    pub scenario: Scenario,
+    pub mitigation: Mitigation,
+    /// The value of `--sweep`, as typed.
+    pub swept: Option<String>,
+}
+
+impl Plan {
+    /// Refuses all that can be known to be impossible without a server.
+    pub fn new(source: &Source, overrides: &Overrides) -> Result<Self, Error> {
+        if overrides.scale.is_some_and(|scale| !(scale > 0.0 && scale.is_finite())) {
+            return Err(Error::new("--scale", "expected a number above 0"));
+        }
+        let draft = Draft::parse(source)?.with(&Change::from_flags(overrides)?)?;
+        let mut planner = Planner { overrides, traces: Traces::default() };
+        let mut scenario = planner.base(&draft)?;
+        let kept = kept_entries(&scenario, &overrides.only)?;
+
+        let trials = match &overrides.sweep {
+            Some(sweep) => planner.swept(&draft, &Sweep::parse(sweep)?, &kept)?,
+            None => planner.trials(&draft, &scenario, &kept)?,
+        };
+        scenario.mitigations = kept.iter().map(|&i| scenario.mitigations[i].clone()).collect();
+        if let Some(scale) = overrides.scale.filter(|&scale| scale != 1.0) {
+            let mut phases = trials.iter().flat_map(|trial| &trial.scenario.phases);
+            if phases.all(|phase| phase.rates().next().is_none()) {
+                return Err(Error::new(
+                    "--scale",
+                    format!("`rate: max` cannot be scaled by {scale}"),
+                ));
+            }
+            show_scaled_phases(&mut scenario, &trials);
+        }
+        let notes = notes(&mut scenario);
+        Ok(Self { scenario, trials, notes })
+    }
+}
+
+struct Planner<'a> {
+    overrides: &'a Overrides,
+    traces: Traces,
+}
+
+impl Planner<'_> {
+    fn resolve(&mut self, draft: &Draft) -> Result<Scenario, Error> {
+        let mut scenario = draft.resolve(&mut self.traces)?;
+        scenario.scale(self.overrides.scale.unwrap_or(1.0));
+        Ok(scenario)
+    }
+
+    fn base(&mut self, draft: &Draft) -> Result<Scenario, Error> {
+        let scenario = self.resolve(draft)?;
+        check::scenario(&scenario, &|path| draft.has(path)).map_err(|wrong| draft.locate(wrong))?;
+        Ok(scenario)
+    }
+
+    fn trials(
+        &mut self,
+        draft: &Draft,
+        base: &Scenario,
+        kept: &[usize],
+    ) -> Result<Vec<TrialPlan>, Error> {
+        kept.iter().map(|&entry| self.trial(draft, base, entry)).collect()
+    }
+
+    fn trial(&mut self, draft: &Draft, base: &Scenario, entry: usize) -> Result<TrialPlan, Error> {
+        let name = quote(&base.mitigations[entry].name);
+        let from_set =
+            |error: Error| error.during(format_args!("with the `set` of the trial {name}"));
+        let changes = draft.changes_of(entry).map_err(from_set)?;
+        let changed = draft.clone().with(&changes).map_err(from_set)?;
+        let mut scenario = base.clone();
+        if !changes.is_empty() {
+            scenario = self.resolve(&changed).map_err(from_set)?;
+            // What the file says is in use elsewhere, even if this `set` leaves it idle.
+            check::scenario(&scenario, &|path| changed.has_other_than(draft, path))
+                .and_then(|()| check::same_server(&base.redis, &scenario.redis))
+                .map_err(|wrong| from_set(changed.locate(wrong)))?;
+        }
+        if scenario.redis.url.is_some() {
+            scenario.redis.drop_lab();
+        }
+        let trial =
+            check::Trial { base, scenario: &scenario, entry, slices: self.overrides.sliced };
+        trial.check(&|path| changed.has(path)).map_err(|wrong: Problem| {
+            let error = changed.locate(wrong);
+            match (changes.is_empty(), base.mitigations.len()) {
+                (false, _) => from_set(error),
+                (true, 1) => error,
+                (true, _) => error.during(format_args!("in the trial {name}")),
+            }
+        })?;
+        let mitigation = scenario.mitigations.swap_remove(entry);
+        scenario.mitigations = vec![Mitigation { set: Default::default(), ..mitigation.clone() }];
+        Ok(TrialPlan { scenario, mitigation, swept: None })
+    }
+
+    fn swept(
+        &mut self,
+        draft: &Draft,
+        sweep: &Sweep,
+        kept: &[usize],
+    ) -> Result<Vec<TrialPlan>, Error> {
+        let refuse = |message: String| Err(Error::new("--sweep", message));
+        let unswept = self.resolve(draft)?;
+        let mut by_entry = vec![Vec::new(); kept.len()];
+        for (typed, change) in &sweep.values {
+            let at_value =
+                |error: Error| error.during(format_args!("at the swept value {}", quote(typed)));
+            let draft = draft.clone().with(std::slice::from_ref(change)).map_err(at_value)?;
+            let base = self.base(&draft).map_err(at_value)?;
+            if base.mitigations.len() != unswept.mitigations.len() {
+                return refuse("it cannot add or remove entries of `mitigations`".to_owned());
+            }
+            check::same_server(&unswept.redis, &base.redis).map_err(|wrong| draft.locate(wrong))?;
+            let trials = self.trials(&draft, &base, kept).map_err(at_value)?;
+            for (variants, trial) in by_entry.iter_mut().zip(trials) {
+                variants.push(TrialPlan { swept: Some(typed.clone()), ..trial });
+            }
+        }
+        for variants in &mut by_entry {
+            let first = variants[0].scenario.to_json();
+            if variants[1..].iter().all(|variant| variant.scenario.to_json() == first) {
+                variants.truncate(1);
+                variants[0].swept = None;
+            }
+        }
+        let trials = by_entry.concat();
+        if trials.len() == kept.len() {
+            return refuse("its values change none of the trials".to_owned());
+        }
+        if trials.len() > limits::TRIALS {
+            return refuse(format!(
+                "{} trials are over the limit of {}",
+                trials.len(),
+                limits::TRIALS
+            ));
+        }
+        Ok(trials)
+    }
+}
+
+/// In the order of the file, so that the first entry stays the "before".
+fn kept_entries(scenario: &Scenario, only: &[String]) -> Result<Vec<usize>, Error> {
+    let names: Vec<_> = scenario.mitigations.iter().map(|entry| &entry.name).collect();
+    if let Some(unknown) = only.iter().find(|name| !names.contains(name)) {
+        let message = format!("no trial is named {}; {}", quote(unknown), suggest(unknown, &names));
+        return Err(Error::new("--only", message));
+    }
+    Ok((0..names.len()).filter(|&index| only.is_empty() || only.contains(names[index])).collect())
+}
+
+/// Rewrites each `set` of the phases as scaled, so that the stored scenario is what was played.
+fn show_scaled_phases(scenario: &mut Scenario, trials: &[TrialPlan]) {
+    let of_phases = |path: &str| path.split('.').next() == Some("phases");
+    for entry in &mut scenario.mitigations {
+        let trial = trials.iter().find(|trial| trial.mitigation.name == entry.name);
+        if let Some(trial) = trial.filter(|_| entry.set.keys().any(|path| of_phases(path))) {
+            let mut phases: Value = trial.scenario.to_json()["phases"].take();
+            drop_unset(&mut phases);
+            entry.set.retain(|path, _| !of_phases(path));
+            entry.set.insert("phases".to_owned(), phases);
+        }
+    }
+}
+
+/// Drops what the user's own server replaces, and says so.
+fn notes(scenario: &mut Scenario) -> Vec<String> {
+    let Some(url) = scenario.redis.url.clone() else { return Vec::new() };
+    let mut notes = Vec::new();
+    let dropped = scenario.redis.drop_lab();
+    if !dropped.is_empty() {
+        notes
+            .push(format!("{url} replaces the lab, so these do not apply: {}", dropped.join(", ")));
+    }
+    if scenario.mitigations.iter().any(|entry| entry.replicas.is_some()) {
+        notes.push(format!("`replicas` uses those that {url} has: `per_shard` does not apply"));
+    }
+    if scenario.redis.read_only {
+        notes.push("`read_only` reads the values that are there: no `size` applies".to_owned());
+    }
+    notes
+}

@@ -1,0 +1,94 @@
+//! The `redis` section.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::spelling::OptionalSize;
+use super::{Address, ServerUrl, Share, config};
+
+/// The servers: a lab that hotshard starts, or your own at `url`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Redis {
+    /// The lab's primaries: 1 is a standalone server, more is a Redis Cluster.
+    pub shards: u32,
+    /// The lab's replicas, per shard.
+    pub replicas: u32,
+    /// What each node may use per second.
+    pub limits: Limits,
+    /// Tuning settings for the lab's servers, such as `maxmemory-policy`.
+    // The values are as CONFIG SET wants them.
+    #[schemars(schema_with = "config::schema")]
+    pub config: BTreeMap<String, String>,
+    /// `1x`, in requests per second. By default it is measured on a node of the lab.
+    pub capacity: Option<f64>,
+    /// Your own server, or any node of your cluster, instead of the lab.
+    pub url: Option<ServerUrl>,
+    /// Goes before every key on your own server. By default it is unique to the run.
+    pub prefix: Option<String>,
+    /// Read the keys that are on your own server, with no prefix; load and write nothing.
+    pub read_only: bool,
+    /// Certificates for a `rediss://` URL.
+    pub tls: Tls,
+    /// From the address that a node announces to the one that reaches it.
+    pub address_map: BTreeMap<Address, Address>,
+}
+
+impl Default for Redis {
+    fn default() -> Self {
+        Self {
+            shards: 1,
+            replicas: 0,
+            limits: Limits::default(),
+            config: BTreeMap::new(),
+            capacity: None,
+            url: None,
+            prefix: None,
+            read_only: false,
+            tls: Tls::default(),
+            address_map: BTreeMap::new(),
+        }
+    }
+}
+
+impl Redis {
+    /// Resets the settings that only the lab has, and names those that were in use.
+    pub(super) fn drop_lab(&mut self) -> Vec<&'static str> {
+        let in_use = [
+            ("redis.shards", std::mem::replace(&mut self.shards, 1) != 1),
+            ("redis.replicas", std::mem::take(&mut self.replicas) != 0),
+            ("redis.limits.cpu", self.limits.cpu.take().is_some()),
+            ("redis.config", !std::mem::take(&mut self.config).is_empty()),
+        ];
+        in_use.into_iter().filter_map(|(path, used)| used.then_some(path)).collect()
+    }
+}
+
+/// Per node and second.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// The share of one core that a lab server may use: a real quota on the real process.
+    pub cpu: Option<Share>,
+    /// Commands per second, enforced in the link to the node.
+    pub ops: Option<f64>,
+    /// Bytes per second, enforced in the link to the node.
+    #[serde(with = "OptionalSize")]
+    pub bandwidth: Option<ByteSize>,
+}
+
+/// PEM files, relative to the scenario.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tls {
+    /// The authority that signed the server's certificate. By default, the system's roots.
+    pub ca: Option<PathBuf>,
+    /// The client's certificate.
+    pub cert: Option<PathBuf>,
+    /// The private key of `cert`.
+    pub key: Option<PathBuf>,
+}
