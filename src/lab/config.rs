@@ -9,7 +9,7 @@ use crate::scenario::Secret;
 
 /// Servers take these only as they start. All others go through CONFIG SET, where a value cannot
 /// carry a second directive.
-const START_ONLY: [&str; 2] = ["io-threads", "io-threads-do-reads"];
+const START_ONLY: [&str; 3] = ["io-threads", "io-threads-do-reads", "tcp-backlog"];
 
 /// A server lowers `maxclients` by itself to the open files that it is allowed.
 /// After a diskless sync, Redis 7.0 can hold back the next write for a second.

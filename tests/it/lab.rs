@@ -144,7 +144,12 @@ async fn a_server_that_finds_its_port_taken_is_started_on_another() {
 
 #[tokio::test]
 async fn a_revived_node_is_empty_and_keeps_its_settings() {
-    let config = [("appendonly", "yes"), ("io-threads", "2"), ("maxmemory-policy", "allkeys-lfu")];
+    let config = [
+        ("appendonly", "yes"),
+        ("io-threads", "2"),
+        ("tcp-backlog", "99"),
+        ("maxmemory-policy", "allkeys-lfu"),
+    ];
     let (lab, nodes) = start(spec(1, 0, &config)).await;
     ask::<()>(&lab, &nodes[0], "SET key value").await;
     ask::<()>(&lab, &nodes[0], "SAVE").await;
