@@ -1,5 +1,6 @@
 //! All that differs by platform. Linux comes first; other Unix systems get a fallback.
 
+pub mod clock;
 mod cpu;
 mod files;
 mod guard;
@@ -7,6 +8,7 @@ mod interrupt;
 mod memory;
 mod process;
 mod scratch;
+mod timer;
 
 pub use cpu::process_cpu;
 pub use files::raise_open_file_limit;

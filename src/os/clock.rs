@@ -1,0 +1,251 @@
+//! Time on the request path: one clock reading per batch, and one fine timer per thread.
+
+use std::cell::{Cell, RefCell};
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
+use std::future::poll_fn;
+use std::io;
+use std::ops::{Add, Sub};
+use std::pin::{Pin, pin};
+use std::sync::LazyLock;
+use std::task::{Context, Poll, Waker};
+use std::time::{Duration, Instant, SystemTime};
+
+use tokio::runtime::{Builder, LocalOptions};
+
+use super::timer::Timer;
+
+/// The least time between two rings of a thread's timer. A wake-up costs several microseconds, so
+/// at high rates one for each request would leave no time to send it.
+const GRAIN: Duration = Duration::from_micros(50);
+
+/// Room for moments from before this process began, such as the start of a slice that is late.
+const HISTORY: Duration = Duration::from_secs(365 * 86_400);
+
+static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+
+thread_local! {
+    static RECENT: Cell<Moment> = const { Cell::new(Moment::ZERO) };
+    static ALARMS: RefCell<Alarms> = const { RefCell::new(Alarms::NONE) };
+}
+
+/// A point on the monotonic clock, comparable across threads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Moment(u64);
+
+impl Moment {
+    pub const ZERO: Self = Self(0);
+    pub const NEVER: Self = Self(u64::MAX);
+
+    /// Reads the clock.
+    pub fn now() -> Self {
+        let now = Self::ZERO + HISTORY + EPOCH.elapsed();
+        RECENT.set(now);
+        now
+    }
+
+    /// The moment when the wall clock shows `time`.
+    pub fn of(time: SystemTime) -> Self {
+        match time.duration_since(SystemTime::now()) {
+            Ok(ahead) => Self::now() + ahead,
+            Err(behind) => Self(Self::now().0.saturating_sub(behind.duration().as_nanos() as u64)),
+        }
+    }
+
+    /// This thread's last reading. The clock is read after every socket read and every alarm.
+    #[inline]
+    pub fn recent() -> Self {
+        RECENT.get()
+    }
+}
+
+impl Add<Duration> for Moment {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, later: Duration) -> Self {
+        Self(self.0.saturating_add(later.as_nanos() as u64))
+    }
+}
+
+impl Sub for Moment {
+    type Output = Duration;
+
+    /// Zero if `earlier` is in fact later.
+    #[inline]
+    fn sub(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0))
+    }
+}
+
+/// Runs `future` on a new single-threaded runtime where [`sleep`] and `spawn_local` work.
+pub fn block_on<F: Future>(future: F) -> io::Result<F::Output> {
+    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
+    runtime.block_on(async {
+        ALARMS.set(Alarms::NONE);
+        tokio::task::spawn_local(ring_alarms(Timer::new()?));
+        Moment::now();
+        Ok(future.await)
+    })
+}
+
+pub fn sleep(time: Duration) -> Sleep {
+    sleep_until(Moment::recent() + time)
+}
+
+pub fn sleep_until(deadline: Moment) -> Sleep {
+    Sleep { deadline, set: false }
+}
+
+/// The output of `future`, unless `deadline` comes first.
+pub async fn before<F: Future>(deadline: Moment, future: F) -> Option<F::Output> {
+    let (mut future, mut alarm) = (pin!(future), sleep_until(deadline));
+    poll_fn(|cx| match future.as_mut().poll(cx) {
+        Poll::Ready(output) => Poll::Ready(Some(output)),
+        Poll::Pending => Pin::new(&mut alarm).poll(cx).map(|()| None),
+    })
+    .await
+}
+
+/// Wakes the task that first polls it, so it must stay with that task.
+#[derive(Debug)]
+#[must_use]
+pub struct Sleep {
+    deadline: Moment,
+    set: bool,
+}
+
+impl Sleep {
+    /// Polls for `deadline` in place of the one before.
+    pub fn poll_until(&mut self, cx: &mut Context<'_>, deadline: Moment) -> Poll<()> {
+        if deadline != self.deadline {
+            *self = sleep_until(deadline);
+        }
+        Pin::new(self).poll(cx)
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        if Moment::recent() >= self.deadline {
+            return Poll::Ready(());
+        }
+        if !self.set {
+            self.set = true;
+            ALARMS.with_borrow_mut(|alarms| alarms.add(self.deadline, cx.waker()));
+        }
+        Poll::Pending
+    }
+}
+
+struct Alarms {
+    pending: BinaryHeap<Alarm>,
+    /// When the timer will ring.
+    armed: Moment,
+    ringer: Option<Waker>,
+}
+
+impl Alarms {
+    const NONE: Self = Self { pending: BinaryHeap::new(), armed: Moment::NEVER, ringer: None };
+
+    fn add(&mut self, at: Moment, waker: &Waker) {
+        self.pending.push(Alarm { at, waker: waker.clone() });
+        if at < self.armed
+            && let Some(ringer) = &self.ringer
+        {
+            ringer.wake_by_ref();
+        }
+    }
+
+    fn wake_due(&mut self, now: Moment) -> bool {
+        let before = self.pending.len();
+        while let Some(alarm) = self.pending.peek_mut().filter(|alarm| alarm.at <= now) {
+            PeekMut::pop(alarm).waker.wake();
+        }
+        self.pending.len() < before
+    }
+}
+
+async fn ring_alarms(mut timer: Timer) {
+    let mut rested = Moment::ZERO;
+    poll_fn(|cx| {
+        ALARMS.with_borrow_mut(|alarms| {
+            alarms.ringer.get_or_insert_with(|| cx.waker().clone());
+            let now = Moment::now();
+            while timer.poll_rung(cx).is_ready() {
+                alarms.armed = Moment::NEVER;
+                rested = now + GRAIN;
+            }
+            if alarms.wake_due(now) {
+                // Those woken set their next alarms first, which saves setting the timer twice.
+                cx.waker().wake_by_ref();
+            } else if let Some(next) = alarms.pending.peek().map(|alarm| alarm.at.max(rested))
+                && next < alarms.armed
+            {
+                timer.set(next - now);
+                alarms.armed = next;
+            }
+            Poll::Pending
+        })
+    })
+    .await
+}
+
+/// The earliest is the greatest.
+struct Alarm {
+    at: Moment,
+    waker: Waker,
+}
+
+impl Ord for Alarm {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.at.cmp(&self.at)
+    }
+}
+
+impl PartialOrd for Alarm {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Alarm {
+    fn eq(&self, other: &Self) -> bool {
+        self.at == other.at
+    }
+}
+
+impl Eq for Alarm {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sleepers_never_wake_early() {
+        block_on(async {
+            let began = Moment::now();
+            let sleepers = [30, 1, 10, 10, 0].map(|ms| {
+                let deadline = began + Duration::from_millis(ms);
+                tokio::task::spawn_local(async move {
+                    sleep_until(deadline).await;
+                    Moment::now() >= deadline
+                })
+            });
+            for sleeper in sleepers {
+                assert!(sleeper.await.unwrap());
+            }
+        })
+        .unwrap();
+    }
+
+    #[test]
+    fn a_deadline_ends_the_wait_for_a_future_that_never_ends() {
+        let soon = Moment::now() + Duration::from_millis(1);
+        assert_eq!(block_on(before(soon, std::future::pending::<()>())).unwrap(), None);
+        assert_eq!(block_on(before(soon, async { 7 })).unwrap(), Some(7));
+    }
+}

@@ -1,0 +1,102 @@
+//! One alarm that is finer than tokio's timer, which rounds up to a millisecond. That rounding
+//! would be reported as Redis latency.
+
+#[cfg(target_os = "linux")]
+pub use linux::Timer;
+#[cfg(not(target_os = "linux"))]
+pub use portable::Timer;
+
+#[cfg(target_os = "linux")]
+mod linux {
+    use std::io;
+    use std::os::fd::OwnedFd;
+    use std::task::{Context, Poll, ready};
+    use std::time::Duration;
+
+    use rustix::time::{
+        Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, Timespec, timerfd_create,
+        timerfd_settime,
+    };
+    use tokio::io::Interest;
+    use tokio::io::unix::AsyncFd;
+
+    pub struct Timer(AsyncFd<OwnedFd>);
+
+    impl Timer {
+        #[allow(unsafe_code)]
+        pub fn new() -> io::Result<Self> {
+            let flags = TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC;
+            let fd = timerfd_create(TimerfdClockId::Monotonic, flags)?;
+            // SAFETY: the `AsyncFd` owns the descriptor, and nothing here closes or replaces it.
+            Ok(Self(unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }?))
+        }
+
+        /// Replaces the alarm. `after` must not be zero.
+        pub fn set(&mut self, after: Duration) {
+            let it_value = Timespec::try_from(after).expect("alarms are less than centuries away");
+            let alarm = Itimerspec { it_interval: Timespec::default(), it_value };
+            timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &alarm)
+                .expect("an open timerfd takes any valid time");
+        }
+
+        /// The descriptor is never read: setting it resets it, and each expiry is a new edge.
+        pub fn poll_rung(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+            ready!(self.0.poll_read_ready(cx))
+                .expect("the runtime outlives its timer")
+                .clear_ready();
+            Poll::Ready(())
+        }
+    }
+}
+
+/// A thread that sleeps on the alarm's behalf.
+#[cfg(any(test, not(target_os = "linux")))]
+mod portable {
+    use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+    use std::task::{Context, Poll};
+    use std::time::Duration;
+    use std::{io, thread};
+
+    use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+    pub struct Timer {
+        alarms: Sender<Duration>,
+        rings: UnboundedReceiver<()>,
+    }
+
+    impl Timer {
+        pub fn new() -> io::Result<Self> {
+            let (alarms, requests) = channel();
+            let (bell, rings) = unbounded_channel();
+            thread::Builder::new().name("timer".into()).spawn(move || {
+                let mut wait = Duration::MAX;
+                loop {
+                    wait = match requests.recv_timeout(wait) {
+                        Ok(after) => after,
+                        Err(RecvTimeoutError::Timeout) if bell.send(()).is_ok() => Duration::MAX,
+                        Err(_) => return,
+                    };
+                }
+            })?;
+            Ok(Self { alarms, rings })
+        }
+
+        pub fn set(&mut self, after: Duration) {
+            self.alarms.send(after).expect("the thread lives as long as the timer");
+        }
+
+        pub fn poll_rung(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+            self.rings.poll_recv(cx).map(drop)
+        }
+    }
+
+    #[tokio::test]
+    async fn a_new_alarm_replaces_the_old_one_and_never_rings_early() {
+        let mut timer = Timer::new().unwrap();
+        let began = std::time::Instant::now();
+        timer.set(Duration::from_secs(3600));
+        timer.set(Duration::from_millis(5));
+        std::future::poll_fn(|cx| timer.poll_rung(cx)).await;
+        assert!(began.elapsed() >= Duration::from_millis(5));
+    }
+}
