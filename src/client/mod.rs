@@ -1,1 +1,224 @@
-//! client
+//! Connections, reply framing, routing and the shaped link.
+//!
+//! A [`Cluster`] is shared by all threads, a [`Router`] by the apps of one thread, and each app has
+//! a [`Client`] with a pool of connections to each node.
+
+mod batch;
+mod call;
+mod cluster;
+mod command;
+mod connection;
+mod connector;
+mod encoder;
+mod error;
+mod link;
+mod node;
+mod pool;
+mod reply;
+mod router;
+mod scanner;
+mod script;
+mod subscription;
+mod tls;
+mod topology;
+
+use std::cell::RefCell;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+pub use batch::Batch;
+pub use call::Answer;
+use call::{CallId, Calls};
+pub use cluster::Cluster;
+pub use command::{Command, Op, Ttl};
+pub use connector::{Connector, Stream};
+pub use encoder::Encoder;
+pub use error::Error;
+use futures_util::future::try_join_all;
+pub use link::{Delay, Link};
+pub use node::{Node, NodeId};
+use pool::Pool;
+pub use reply::{Bulk, Failure, Reply};
+pub use router::{Router, Traffic};
+pub use scanner::{ScanError, Scanner};
+pub use script::Script;
+pub use subscription::{Notice, Subscription};
+use tokio::task::JoinSet;
+pub use topology::{Shard, Topology};
+
+use crate::os::clock::{self, Moment};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Per node.
+    pub connections: u32,
+    pub pipeline: u32,
+    pub pool_timeout: Duration,
+    pub timeout: Duration,
+    pub replica_reads: bool,
+    /// False for hotshard's own housekeeping, which no limit or fault of the link applies to.
+    pub crosses_link: bool,
+}
+
+/// One app's connections. Dropping it closes them.
+pub struct Client(Rc<Shared>);
+
+/// What a client shares with the tasks behind its connections.
+struct Shared {
+    router: Rc<Router>,
+    settings: Settings,
+    state: RefCell<State>,
+    tasks: RefCell<JoinSet<()>>,
+}
+
+#[derive(Default)]
+struct State {
+    calls: Calls,
+    /// By node, each opened when it is first needed.
+    pools: Vec<Option<Pool>>,
+}
+
+impl Client {
+    pub fn new(router: Rc<Router>, settings: Settings) -> Self {
+        Self(Rc::new(Shared {
+            router,
+            settings,
+            state: RefCell::default(),
+            tasks: RefCell::default(),
+        }))
+    }
+
+    /// Opens every connection that the topology calls for, so that the load does not wait for one.
+    pub async fn connect(&self) -> Result<(), Error> {
+        let Shared { router, settings, state, .. } = &*self.0;
+        let wanted = router
+            .cluster
+            .nodes()
+            .into_iter()
+            .filter(|node| node.was_primary || settings.replica_reads);
+        let connect = async |node| {
+            let mut streams = Vec::new();
+            for _ in 0..settings.connections {
+                streams.push(self.0.open(&router.cluster.node(node)).await?);
+            }
+            self.0.add_pool(&mut state.borrow_mut(), node, streams);
+            Ok(())
+        };
+        try_join_all(wanted.map(|node| connect(node.id))).await.map(drop)
+    }
+
+    /// Hands `command` over at once, whether or not the answer is awaited. Redirects are followed.
+    #[inline]
+    pub fn send(&self, node: NodeId, command: Command) -> Pending<'_> {
+        let (state, now) = (&mut *self.0.state.borrow_mut(), Moment::recent());
+        self.0.router.note(command);
+        let id = state.calls.open(command, now);
+        self.0.submit(state, node, id, now);
+        Pending { client: &self.0, id: Some(id) }
+    }
+
+    /// Drops the connections, and fails all that is under way.
+    pub fn close(&self) {
+        self.0.tasks.borrow_mut().abort_all();
+        let State { calls, pools } = &mut *self.0.state.borrow_mut();
+        for pool in pools.iter_mut().flatten() {
+            for line in 0..pool.lines.len() {
+                pool.disconnected(line, calls);
+                pool.refused(line, calls, Moment::recent());
+            }
+        }
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+impl Shared {
+    async fn open(&self, node: &Node) -> Result<Stream, Error> {
+        if self.settings.crosses_link {
+            node.link.uncut().await;
+        }
+        let replica_reads =
+            self.settings.replica_reads && self.router.cluster.topology().is_cluster();
+        node.connector.open(&node.address, replica_reads).await
+    }
+
+    #[inline]
+    fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: Moment) {
+        if !matches!(state.pools.get(node), Some(Some(_))) {
+            self.add_pool(state, node, Vec::new());
+        }
+        let pool = state.pools[node].as_mut().expect("the pool was just added");
+        pool.submit(id, &mut state.calls, &self.router.encoder, now);
+    }
+
+    #[cold]
+    fn add_pool(self: &Rc<Self>, state: &mut State, node: NodeId, mut streams: Vec<Stream>) {
+        state.pools.resize_with(state.pools.len().max(node + 1), || None);
+        state.pools[node] = Some(Pool::new(&self.settings, self.router.meter(node)));
+        let mut tasks = self.tasks.borrow_mut();
+        for line in 0..self.settings.connections as usize {
+            let node = self.router.cluster.node(node);
+            tasks.spawn_local(connection::keep_open(self.clone(), node, line, streams.pop()));
+        }
+        tasks.spawn_local(self.clone().enforce_timeouts(node));
+    }
+
+    async fn enforce_timeouts(self: Rc<Self>, node: NodeId) {
+        loop {
+            let now = Moment::recent();
+            let (next, unanswered) =
+                self.with_pool(node, |pool, calls| pool.expire(calls, &self.settings, now));
+            if unanswered {
+                self.router.cluster.doubt();
+            }
+            clock::sleep_until(next).await;
+        }
+    }
+
+    #[inline]
+    fn with_pool<T>(&self, node: NodeId, act: impl FnOnce(&mut Pool, &mut Calls) -> T) -> T {
+        let State { calls, pools } = &mut *self.state.borrow_mut();
+        act(pools[node].as_mut().expect("a pool outlives its tasks"), calls)
+    }
+}
+
+impl State {
+    #[inline]
+    fn pool(&mut self, node: NodeId) -> &mut Pool {
+        self.pools[node].as_mut().expect("a pool outlives its tasks")
+    }
+}
+
+/// The answer to a command that has been handed over.
+#[must_use]
+pub struct Pending<'a> {
+    client: &'a Shared,
+    id: Option<CallId>,
+}
+
+impl Future for Pending<'_> {
+    type Output = Answer;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
+        let id = self.id.expect("an answer is awaited once");
+        let answer = ready!(self.client.state.borrow_mut().calls.poll(id, cx));
+        self.id = None;
+        Poll::Ready(answer)
+    }
+}
+
+impl Drop for Pending<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            self.client.state.borrow_mut().calls.abandon(id);
+        }
+    }
+}

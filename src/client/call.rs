@@ -1,0 +1,96 @@
+//! One command, from when it is handed over until its sender has the answer.
+
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use slab::Slab;
+
+use super::{Command, Failure, Reply};
+use crate::os::clock::Moment;
+
+pub(super) type CallId = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Answer {
+    /// Never [`Reply::Error`], which is a [`Failure`].
+    pub reply: Result<Reply, Failure>,
+    /// The time spent waiting for room on a connection.
+    pub waited: Duration,
+}
+
+pub(super) struct Call {
+    pub command: Command,
+    /// When its present stage, waiting or in flight, began.
+    pub since: Moment,
+    pub waited_ns: u64,
+    pub redirects: u8,
+    /// Whether it follows an ASK redirect.
+    pub asking: bool,
+    progress: Progress,
+}
+
+enum Progress {
+    Open(Option<Waker>),
+    Done(Result<Reply, Failure>),
+    /// Its sender has gone.
+    Abandoned,
+}
+
+/// A call stays until both its queue and its sender are done with it, so its id is never reused
+/// early and no reply goes to another request.
+#[derive(Default)]
+pub(super) struct Calls(pub Slab<Call>);
+
+impl Calls {
+    #[inline]
+    pub fn open(&mut self, command: Command, now: Moment) -> CallId {
+        let progress = Progress::Open(None);
+        self.0.insert(Call {
+            command,
+            since: now,
+            waited_ns: 0,
+            redirects: 0,
+            asking: false,
+            progress,
+        })
+    }
+
+    /// The call must be in no queue.
+    #[inline]
+    pub fn finish(&mut self, id: CallId, reply: Result<Reply, Failure>) {
+        match std::mem::replace(&mut self.0[id].progress, Progress::Done(reply)) {
+            Progress::Open(Some(waker)) => waker.wake(),
+            Progress::Abandoned => drop(self.0.remove(id)),
+            Progress::Open(None) | Progress::Done(_) => {}
+        }
+    }
+
+    #[inline]
+    pub fn poll(&mut self, id: CallId, cx: &Context<'_>) -> Poll<Answer> {
+        let call = &mut self.0[id];
+        if let Progress::Done(reply) = call.progress {
+            let waited = Duration::from_nanos(call.waited_ns);
+            self.0.remove(id);
+            return Poll::Ready(Answer { reply, waited });
+        }
+        call.progress = Progress::Open(Some(cx.waker().clone()));
+        Poll::Pending
+    }
+
+    pub fn abandon(&mut self, id: CallId) {
+        if let Progress::Done(_) = std::mem::replace(&mut self.0[id].progress, Progress::Abandoned)
+        {
+            self.0.remove(id);
+        }
+    }
+}
+
+impl Call {
+    #[inline]
+    pub fn stop_waiting(&mut self, now: Moment) {
+        if now > self.since {
+            self.waited_ns += (now - self.since).as_nanos() as u64;
+            self.since = now;
+        }
+    }
+}

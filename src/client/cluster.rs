@@ -1,0 +1,174 @@
+//! The servers of a trial, shared by all workers. A standalone server is a cluster of one shard.
+
+use std::convert::Infallible;
+use std::sync::{Arc, RwLock};
+use std::time::Duration;
+
+use redis::{Value, cmd};
+use tokio::sync::{Notify, watch};
+use tokio::time::{sleep, timeout};
+
+use super::topology::{SlotRange, replicas_in};
+use super::{Connector, Error, Node, NodeId, Shard, Topology};
+use crate::keyspace::{Slot, SlotMap};
+use crate::scenario::{Address, Limits};
+
+/// The slot map is read again at least this often, and never sooner than `MIN_REFRESH`.
+const MAX_REFRESH: Duration = Duration::from_secs(1);
+const MIN_REFRESH: Duration = Duration::from_millis(100);
+const REFRESH_PATIENCE: Duration = Duration::from_millis(250);
+
+pub struct Cluster {
+    connector: Arc<Connector>,
+    limits: Limits,
+    /// Only ever added to.
+    nodes: RwLock<Vec<Arc<Node>>>,
+    topology: watch::Sender<Arc<Topology>>,
+    doubted: Notify,
+    hides_topology: bool,
+}
+
+impl Cluster {
+    /// Learns the topology from the node in the URL, and connects to no other. A standalone
+    /// server is asked for its replicas only `with_replicas`.
+    pub async fn discover(
+        connector: Connector,
+        limits: Limits,
+        with_replicas: bool,
+    ) -> Result<Self, Error> {
+        let connector = Arc::new(connector);
+        let seed = Node::new(connector.clone(), connector.seed().clone(), limits);
+        let (nodes, topology, doubted) = Default::default();
+        let mut cluster =
+            Self { connector, limits, nodes, topology, doubted, hides_topology: false };
+        match cluster.read_slots(&seed).await {
+            Ok(true) => return Ok(cluster),
+            Ok(false) => {}
+            Err(Error::Refused { reason, .. }) if reason.contains("cluster support disabled") => {}
+            Err(error) if error.is_unsupported() => cluster.hides_topology = true,
+            Err(error) => return Err(error),
+        }
+        let mut members = vec![seed.address.clone()];
+        if with_replicas {
+            let replicas = replicas_in(&seed.ask(&cmd("ROLE")).await?);
+            members.extend(
+                replicas
+                    .iter()
+                    .map(|(host, port)| cluster.connector.resolve(&seed.address, host, *port)),
+            );
+        }
+        let shards = vec![cluster.enrol_shard(&members, 0)];
+        cluster.topology.send_replace(Arc::new(Topology { shards, slots: Vec::new() }));
+        Ok(cluster)
+    }
+
+    pub fn connector(&self) -> &Connector {
+        &self.connector
+    }
+
+    /// Whether the server refused CLUSTER, and so was taken for a standalone one.
+    pub fn hides_topology(&self) -> bool {
+        self.hides_topology
+    }
+
+    pub fn topology(&self) -> Arc<Topology> {
+        self.topology.borrow().clone()
+    }
+
+    pub fn watch_topology(&self) -> watch::Receiver<Arc<Topology>> {
+        self.topology.subscribe()
+    }
+
+    pub fn nodes(&self) -> Vec<Arc<Node>> {
+        self.nodes.read().expect("nothing panics while it adds a node").clone()
+    }
+
+    pub fn node(&self, id: NodeId) -> Arc<Node> {
+        self.nodes.read().expect("nothing panics while it adds a node")[id].clone()
+    }
+
+    /// Today's primaries, by shard.
+    pub fn primaries(&self) -> Vec<Arc<Node>> {
+        self.topology().shards.iter().map(|shard| self.node(shard.primary)).collect()
+    }
+
+    /// The primary that owns the key called `name`.
+    pub fn owner(&self, name: &[u8]) -> Arc<Node> {
+        let topology = self.topology();
+        self.node(topology.shards[topology.shard_of(Slot::of(name))].primary)
+    }
+
+    /// Asks [`Self::follow`] for an early look at the slot map.
+    pub(super) fn doubt(&self) {
+        self.doubted.notify_one();
+    }
+
+    /// The node that a redirect from `informant` names, such as `MOVED 3999 127.0.0.1:6381`.
+    pub(super) fn redirect_target(&self, informant: &Node, error: &[u8]) -> Option<NodeId> {
+        let (host, port) = str::from_utf8(error).ok()?.split(' ').nth(2)?.rsplit_once(':')?;
+        let address = self.connector.resolve(&informant.address, host, port.parse().ok()?);
+        // Nothing says which shard a node that is new to us belongs to, so it gets one of its own.
+        Some(self.enrol(&address, self.topology().shards.len(), true))
+    }
+
+    /// Keeps the topology up to date, for as long as it is polled.
+    pub async fn follow(&self) -> Infallible {
+        // One node's view never goes back in time, so the informant changes only when it must.
+        let mut informant = 0;
+        while self.topology().is_cluster() {
+            sleep(MIN_REFRESH).await;
+            let _ = timeout(MAX_REFRESH, self.doubted.notified()).await;
+            let nodes = self.nodes();
+            for _ in 0..nodes.len() {
+                match timeout(REFRESH_PATIENCE, self.read_slots(&nodes[informant])).await {
+                    Ok(Ok(true)) => break,
+                    _ => informant = (informant + 1) % nodes.len(),
+                }
+            }
+        }
+        std::future::pending().await
+    }
+
+    /// Takes on `informant`'s slot map. False if it has none.
+    pub async fn read_slots(&self, informant: &Node) -> Result<bool, Error> {
+        let reply: Value = informant.ask(cmd("CLUSTER").arg("SLOTS")).await?;
+        let Some(ranges) = SlotRange::parse_all(&reply).filter(|ranges| !ranges.is_empty()) else {
+            return Ok(false);
+        };
+        let mut topology = Topology::clone(&self.topology());
+        topology.slots.resize(Slot::COUNT, 0);
+        for range in ranges {
+            let resolve = |(host, port): &(String, u16)| {
+                self.connector.resolve(&informant.address, host, *port)
+            };
+            let members: Vec<_> = range.nodes.iter().map(resolve).collect();
+            let known = self.nodes().into_iter().find(|node| members.contains(&node.address));
+            let number = known.map_or(topology.shards.len(), |node| node.shard);
+            topology.shards.resize(topology.shards.len().max(number + 1), Shard::default());
+            topology.shards[number] = self.enrol_shard(&members, number);
+            topology.slots[range.slots].fill(number as u16);
+        }
+        if topology != *self.topology() {
+            self.topology.send_replace(Arc::new(topology));
+        }
+        Ok(true)
+    }
+
+    fn enrol_shard(&self, members: &[Address], shard: usize) -> Shard {
+        let primary = self.enrol(&members[0], shard, true);
+        let mut replicas: Vec<_> =
+            members[1..].iter().map(|address| self.enrol(address, shard, false)).collect();
+        replicas.sort_unstable();
+        Shard { primary, replicas }
+    }
+
+    fn enrol(&self, address: &Address, shard: usize, is_primary: bool) -> NodeId {
+        let mut nodes = self.nodes.write().expect("nothing panics while it adds a node");
+        nodes.iter().position(|node| node.address == *address).unwrap_or_else(|| {
+            let mut node = Node::new(self.connector.clone(), address.clone(), self.limits);
+            (node.id, node.shard, node.was_primary) = (nodes.len(), shard, is_primary);
+            nodes.push(Arc::new(node));
+            nodes.len() - 1
+        })
+    }
+}

@@ -1,0 +1,189 @@
+//! The task behind one connection: it writes in batches, reads replies and reconnects.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+use super::connector::Stream;
+use super::{Failure, Node, NodeId, Op, Reply, Scanner, Shared, State};
+use crate::os::clock::{self, Moment, Sleep};
+
+const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(5);
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_millis(100);
+const MAX_REDIRECTS: u8 = 5;
+
+/// Keeps line `index` of the pool for `node` connected, starting with `stream` if there is one.
+pub(super) async fn keep_open(
+    client: Rc<Shared>,
+    node: Arc<Node>,
+    index: usize,
+    mut stream: Option<Stream>,
+) {
+    loop {
+        if stream.is_none() {
+            stream = client.open(&node).await.ok();
+        }
+        let pause = match stream.take() {
+            Some(stream) => {
+                Session::new(&client, &node, index, stream).run().await;
+                PAUSE_AFTER_LOSS
+            }
+            None => {
+                client.with_pool(node.id, |pool, calls| pool.refused(index, calls, Moment::now()));
+                PAUSE_AFTER_REFUSAL
+            }
+        };
+        client.router.cluster.doubt();
+        clock::sleep_until(Moment::now() + pause).await;
+    }
+}
+
+/// A reply, with the node that it points to if it is a redirect.
+type Delivery = (Reply, Option<NodeId>);
+
+struct Session<'a> {
+    client: &'a Rc<Shared>,
+    node: &'a Node,
+    index: usize,
+    stream: Stream,
+    scanner: Scanner,
+    /// The batch being written, and how much of it has gone.
+    batch: Vec<u8>,
+    written: usize,
+    /// Replies that are still crossing the link, with when they arrive.
+    crossing: VecDeque<(Moment, Delivery)>,
+    alarm: Sleep,
+}
+
+impl<'a> Session<'a> {
+    fn new(client: &'a Rc<Shared>, node: &'a Node, index: usize, stream: Stream) -> Self {
+        let (scanner, batch, written, crossing) = Default::default();
+        let alarm = clock::sleep_until(Moment::NEVER);
+        Self { client, node, index, stream, scanner, batch, written, crossing, alarm }
+    }
+
+    /// Until the connection breaks. Why it broke changes nothing: its requests fail either way.
+    async fn run(mut self) {
+        let (client, node, index) = (self.client, self.node.id, self.index);
+        let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+        client.with_pool(node, |pool, calls| {
+            pool.connected(index, task);
+            pool.dispatch(calls, &client.router.encoder, Moment::now());
+        });
+        while poll_fn(|cx| self.poll_exchange(cx)).await.is_ok() {
+            self.node.link.uncut().await;
+        }
+        client.with_pool(node, |pool, calls| pool.disconnected(index, calls));
+    }
+
+    /// Ready with `Ok` when the link is cut.
+    fn poll_exchange(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.client.settings.crosses_link && self.node.link.is_cut() {
+            return Poll::Ready(Ok(()));
+        }
+        while self.poll_read(cx)?.is_ready() {}
+        while let Some(&(arrival, delivery)) = self.crossing.front()
+            && self.alarm.poll_until(cx, arrival).is_ready()
+        {
+            self.crossing.pop_front();
+            self.deliver(&mut self.client.state.borrow_mut(), delivery, Moment::recent());
+        }
+        let encoder = &self.client.router.encoder;
+        self.client
+            .with_pool(self.node.id, |pool, calls| pool.dispatch(calls, encoder, Moment::recent()));
+        ready!(self.poll_write(cx))?;
+        Poll::Pending
+    }
+
+    fn poll_read(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let client = self.client;
+        let mut buffer = client.router.read_buffer.borrow_mut();
+        let mut buffer = ReadBuf::new(&mut buffer);
+        ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer))?;
+        let (mut input, now) = (buffer.filled(), Moment::now());
+        if input.is_empty() {
+            return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
+        }
+        let state = &mut *client.state.borrow_mut();
+        state.pool(self.node.id).meter.bytes.update(|bytes| bytes + input.len() as u64);
+        while let Some((reply, size)) = self.scanner.scan(&mut input).map_err(io::Error::other)? {
+            let line = &state.pool(self.node.id).lines[self.index];
+            let expected =
+                line.expected.get(self.crossing.len()).ok_or(io::ErrorKind::InvalidData)?;
+            let target = match reply {
+                Reply::Error("MOVED" | "ASK") => {
+                    client.router.cluster.redirect_target(self.node, self.scanner.error())
+                }
+                _ => None,
+            };
+            let arrival = match client.settings.crosses_link {
+                true => self.node.link.cross(now, 1, size + u64::from(expected.request_size)),
+                false => now,
+            };
+            if arrival <= now && self.crossing.is_empty() {
+                self.deliver(state, (reply, target), now);
+            } else {
+                self.crossing.push_back((arrival, (reply, target)));
+            }
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    #[inline]
+    fn deliver(&self, state: &mut State, (reply, target): Delivery, now: Moment) {
+        let Some(id) = state.pool(self.node.id).answered(self.index) else { return };
+        let Reply::Error(code) = reply else { return state.calls.finish(id, Ok(reply)) };
+        let call = &mut state.calls.0[id];
+        let again = match (code, call.command.op) {
+            ("NOSCRIPT", Op::Run(script, argument)) => {
+                call.command.op = Op::RunSource(script, argument);
+                Some(self.node.id)
+            }
+            _ => {
+                call.asking = code == "ASK";
+                target
+            }
+        };
+        if matches!(code, "MOVED" | "CLUSTERDOWN") {
+            self.client.router.cluster.doubt();
+        }
+        match again.filter(|_| call.redirects < MAX_REDIRECTS) {
+            Some(node) => {
+                (call.redirects, call.since) = (call.redirects + 1, now);
+                self.client.submit(state, node, id, now);
+            }
+            None => state.calls.finish(id, Err(Failure::Refused(code))),
+        }
+    }
+
+    fn poll_write(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        loop {
+            if self.written == self.batch.len() {
+                self.batch.clear();
+                self.written = 0;
+                self.client.with_pool(self.node.id, |pool, _| {
+                    if !pool.lines[self.index].out.is_empty() {
+                        std::mem::swap(&mut self.batch, &mut pool.lines[self.index].out);
+                        pool.meter.bytes.update(|bytes| bytes + self.batch.len() as u64);
+                        pool.pass_turn(self.index);
+                    }
+                });
+            }
+            let stream = Pin::new(&mut self.stream);
+            if self.batch.is_empty() {
+                return stream.poll_flush(cx);
+            }
+            match ready!(stream.poll_write(cx, &self.batch[self.written..]))? {
+                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                written => self.written += written,
+            }
+        }
+    }
+}

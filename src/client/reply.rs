@@ -1,0 +1,93 @@
+//! What is kept of a reply: enough to act on, and small enough to copy.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reply {
+    Nil,
+    /// Such as `OK`.
+    Status,
+    Integer(i64),
+    Bulk(Bulk),
+    /// The number of items.
+    Array(u32),
+    /// The error's code, such as `OOM`.
+    Error(&'static str),
+}
+
+/// The length of a value, and its first bytes: a stamp or a number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Bulk {
+    pub len: u32,
+    pub(super) head: [u8; Self::HEAD],
+}
+
+impl Bulk {
+    pub(super) const HEAD: usize = 16;
+
+    #[inline]
+    pub fn head(&self) -> &[u8] {
+        &self.head[..Self::HEAD.min(self.len as usize)]
+    }
+
+    pub fn number(&self) -> Option<i64> {
+        str::from_utf8(self.head()).ok()?.parse().ok()
+    }
+}
+
+/// Why a command got no reply that its sender can use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// No connection had room in time, so it was not sent.
+    PoolTimeout,
+    Timeout,
+    /// No connection to the node could be opened, so it was not sent.
+    Unreachable,
+    ConnectionLost,
+    /// The server's error code.
+    Refused(&'static str),
+}
+
+impl Failure {
+    /// Whether the server may have carried the command out all the same.
+    pub fn may_have_run(self) -> bool {
+        matches!(self, Self::Timeout | Self::ConnectionLost)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::PoolTimeout | Self::Timeout => "no answer in time",
+            Self::Unreachable => "node unreachable",
+            Self::ConnectionLost => "connection lost",
+            Self::Refused(code) => code,
+        }
+    }
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+/// The code that starts an error's text. Unknown codes are all `ERR`, which bounds their number.
+pub(super) fn error_code(text: &[u8]) -> &'static str {
+    const CODES: [&str; 16] = [
+        "MOVED",
+        "ASK",
+        "TRYAGAIN",
+        "CLUSTERDOWN",
+        "MASTERDOWN",
+        "NOSCRIPT",
+        "NOAUTH",
+        "NOPERM",
+        "WRONGPASS",
+        "WRONGTYPE",
+        "OOM",
+        "LOADING",
+        "READONLY",
+        "BUSY",
+        "MISCONF",
+        "NOREPLICAS",
+    ];
+    let word = text.split(|&byte| byte == b' ').next();
+    CODES.into_iter().find(|code| Some(code.as_bytes()) == word).unwrap_or("ERR")
+}
