@@ -1,0 +1,58 @@
+//! `l1_cache`: each app keeps what it has read, for a TTL.
+
+use std::cell::RefCell;
+
+use super::App;
+use super::shelf::{Lookup, Mark, Shelf};
+use crate::detect::Lookout;
+use crate::keyspace::{Key, Keyspace};
+use crate::os::clock::Moment;
+use crate::scenario::{self, Admit};
+
+pub(super) struct L1Cache {
+    pub settings: scenario::L1Cache,
+    pub shelf: RefCell<Shelf>,
+}
+
+impl L1Cache {
+    pub fn new(settings: scenario::L1Cache) -> Self {
+        Self { settings, shelf: Shelf::new(settings.entries).into() }
+    }
+
+    #[inline]
+    pub fn admits(&self, key: Key, lookout: &Lookout) -> bool {
+        self.settings.admit == Admit::All || lookout.is_hot(key)
+    }
+
+    #[inline]
+    pub fn look_up(&self, key: Key) -> Lookup {
+        self.shelf.borrow_mut().look_up(key, Moment::recent())
+    }
+
+    #[inline]
+    pub fn fill(&self, key: Key, mark: Mark, version: u64) {
+        self.shelf.borrow_mut().fill(key, mark, version, Moment::recent() + self.settings.ttl);
+    }
+
+    pub fn bytes(&self, keyspace: &Keyspace) -> u64 {
+        self.shelf.borrow().keys().map(|key| keyspace.size(key)).sum()
+    }
+}
+
+impl App {
+    /// With `prewarm`, fills L1 with the most popular preloaded keys, as of the trial's start.
+    pub fn prewarm(&self) {
+        let Some(cache) = self.l1_cache.as_ref().filter(|cache| cache.settings.prewarm) else {
+            return;
+        };
+        let (keyspace, mut shelf) = (self.keyspace(), cache.shelf.borrow_mut());
+        let (start, groups) = (self.host.start.get(), keyspace.groups().len());
+        let per_group = (cache.settings.entries as usize).div_ceil(groups);
+        let keys = (0..groups).flat_map(|group| keyspace.preloaded(group).take(per_group));
+        for key in keys.filter(|&key| cache.admits(key, &self.lookout)) {
+            if let Lookup::Miss(mark) = shelf.look_up(key, start) {
+                shelf.fill(key, mark, 0, start + cache.settings.ttl);
+            }
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! How a request ended, and what it met on the way.
+
+use std::time::Duration;
+
+use crate::client::Failure;
+
+pub type Outcome = Result<Served, Unserved>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Served {
+    Read(Found),
+    Written,
+    Bought,
+    SoldOut,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Found {
+    /// Which write the answer shows: a string's stamp, a counter's value or the units gone from a
+    /// stock. `None` where there is no value.
+    pub version: Option<u64>,
+    pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Edge,
+    L1,
+    /// The Bloom filter said that there is no such key.
+    Filter,
+    Redis,
+    /// Redis had no value to give. The answer, if any, is the origin's.
+    Miss,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unserved {
+    Shed,
+    /// While waiting for room on a connection to Redis.
+    PoolTimeout,
+    Timeout,
+    Failed(&'static str),
+}
+
+impl From<Failure> for Unserved {
+    #[inline]
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::PoolTimeout => Self::PoolTimeout,
+            Failure::Timeout => Self::Timeout,
+            failure => Self::Failed(failure.as_str()),
+        }
+    }
+}
+
+/// Where one request's time went, and what it took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Journey {
+    pub limiter: Duration,
+    /// Waiting for one of the app's workers, or for room on a connection.
+    pub pool: Duration,
+    pub redis: Duration,
+    /// Waiting for a lock, or for another request's fetch.
+    pub lock: Duration,
+    pub origin: Duration,
+    pub commands: u32,
+    pub retries: u32,
+    /// Commands that would change a number, and may or may not have.
+    pub unknown: u32,
+}
+
+impl Unserved {
+    /// False only where a write certainly reached neither Redis nor the origin.
+    pub fn may_have_written(self, journey: &Journey) -> bool {
+        let turned_away =
+            matches!((self, journey.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
+        !turned_away || !journey.origin.is_zero()
+    }
+}

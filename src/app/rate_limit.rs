@@ -1,0 +1,130 @@
+//! `rate_limit`: token buckets, of which each app enforces its part.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::{App, Journey, Unserved};
+use crate::keyspace::Key;
+use crate::os::clock::{self, Moment, Sleep};
+use crate::scenario::{self, Rate};
+
+/// The default burst is this much of the rate.
+const BURST: Duration = Duration::from_millis(20);
+
+/// A bucket is kept as the moment when it will be full again.
+pub(super) struct RateLimit {
+    per_key: Option<Pace>,
+    total: Option<Pace>,
+    max_wait: Duration,
+    keys_full: RefCell<HashMap<Key, Moment>>,
+    total_full: Cell<Moment>,
+}
+
+#[derive(Clone, Copy)]
+struct Pace {
+    /// The time that one token takes to come.
+    gap: Duration,
+    /// The time that the rest of a burst takes. A bucket always holds at least one token.
+    slack: Duration,
+}
+
+impl RateLimit {
+    pub fn new(settings: scenario::RateLimit, apps: u32, capacity: Option<f64>) -> Self {
+        let pace = |rate: Rate| {
+            let gap = Duration::from_secs_f64(f64::from(apps) / rate.per_second(capacity));
+            let burst = settings.burst.map_or(BURST, |burst| gap * burst / apps);
+            Pace { gap, slack: burst.saturating_sub(gap) }
+        };
+        let (per_key, total) = (settings.per_key.map(pace), settings.total.map(pace));
+        Self {
+            per_key,
+            total,
+            max_wait: settings.max_wait,
+            keys_full: RefCell::default(),
+            total_full: Cell::default(),
+        }
+    }
+
+    /// Takes a token from each bucket and returns the wait for them, unless that is too long.
+    #[inline]
+    fn reserve(&self, key: Key, now: Moment) -> Option<Duration> {
+        let mut keys_full = self.keys_full.borrow_mut();
+        if keys_full.len() == keys_full.capacity() {
+            // A full bucket is the same as none. The spare room keeps these sweeps rare.
+            keys_full.retain(|_, full| *full > now);
+            let kept = keys_full.len();
+            keys_full.reserve(kept.max(64));
+        }
+        let key_full =
+            self.per_key.map(|pace| (pace, Cell::from_mut(keys_full.entry(key).or_default())));
+        let buckets = [key_full, self.total.map(|pace| (pace, &self.total_full))];
+        let waits = buckets.iter().flatten().map(|(pace, full)| full.get() - (now + pace.slack));
+        let wait = waits.max().filter(|&wait| wait <= self.max_wait)?;
+        for (pace, full) in buckets.into_iter().flatten() {
+            full.set(full.get().max(now) + pace.gap);
+        }
+        Some(wait)
+    }
+}
+
+impl App {
+    /// The wait for the request's turn, unless it is shed.
+    #[inline]
+    pub(super) fn pass_limiter(&self, key: Key, journey: &mut Journey) -> Result<Sleep, Unserved> {
+        let Some(limit) = self.gate(&self.rate_limit) else {
+            return Ok(clock::sleep_until(Moment::ZERO));
+        };
+        let wait = limit.reserve(key, Moment::recent()).ok_or(Unserved::Shed)?;
+        journey.limiter += wait;
+        Ok(clock::sleep(wait))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MS: Duration = Duration::from_millis(1);
+
+    /// One app's part of limits that four apps share.
+    fn limit(
+        per_key: Option<f64>,
+        total: Option<f64>,
+        burst: u32,
+        max_wait: Duration,
+    ) -> RateLimit {
+        let (per_key, total) = (per_key.map(Rate::PerSecond), total.map(Rate::PerSecond));
+        RateLimit::new(
+            scenario::RateLimit { per_key, total, burst: Some(burst), max_wait },
+            4,
+            None,
+        )
+    }
+
+    /// Offers one request a millisecond for a second.
+    fn admitted(limit: &RateLimit, key: impl Fn(u32) -> u32) -> usize {
+        (0..1000)
+            .filter_map(|tick| limit.reserve(Key::absent(0, key(tick)), Moment::ZERO + MS * tick))
+            .count()
+    }
+
+    #[test]
+    fn an_app_admits_its_part_of_the_burst_and_of_the_rate() {
+        assert_eq!(admitted(&limit(Some(400.0), None, 40, Duration::ZERO), |_| 1), 10 + 99);
+    }
+
+    #[test]
+    fn keys_have_their_own_buckets_and_share_the_total() {
+        assert_eq!(admitted(&limit(Some(400.0), None, 4, Duration::ZERO), |tick| tick), 1000);
+        assert_eq!(admitted(&limit(Some(400.0), Some(800.0), 4, Duration::ZERO), |tick| tick), 200);
+    }
+
+    #[test]
+    fn a_request_waits_its_turn_up_to_max_wait() {
+        let limit = limit(Some(400.0), None, 4, MS * 25);
+        let waits = [(); 4].map(|()| limit.reserve(Key::absent(0, 1), Moment::ZERO));
+        assert_eq!(waits, [Some(Duration::ZERO), Some(MS * 10), Some(MS * 20), None]);
+    }
+}

@@ -1,0 +1,52 @@
+//! The read path: the app's gates in order, then Redis.
+
+use std::rc::Rc;
+
+use super::shelf::Lookup;
+use super::single_flight::Seat;
+use super::{App, Found, Journey, Source, Unserved};
+use crate::keyspace::Key;
+
+impl App {
+    #[inline]
+    pub(super) async fn read(
+        self: &Rc<Self>,
+        key: Key,
+        journey: &mut Journey,
+    ) -> Result<Found, Unserved> {
+        let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.lookout));
+        let mark = match l1_cache.map(|cache| cache.look_up(key)) {
+            Some(Lookup::Hit(version)) => {
+                return Ok(Found { version: Some(version), source: Source::L1 });
+            }
+            Some(Lookup::Miss(mark)) => Some(mark),
+            None => None,
+        };
+        if self.gate(&self.host.fleet.bloom_filter).is_some_and(|filter| filter.rules_out(key)) {
+            return Ok(Found { version: None, source: Source::Filter });
+        }
+        let flight = match self.gate(&self.flights).map(|flights| flights.board(key)) {
+            // A passenger does not fill L1: the fetch began before its mark, so an invalidation
+            // may have come between the two.
+            Some(Seat::Passenger(passenger)) => return Box::pin(passenger.ride(journey)).await,
+            Some(Seat::Pilot(flight)) => Some(flight),
+            None => None,
+        };
+        let found = match self.pass_limiter(key, journey) {
+            Ok(turn) => {
+                turn.await;
+                self.fetch(key, journey).await
+            }
+            Err(shed) => Err(shed),
+        };
+        if let Some(flight) = flight {
+            flight.land(found);
+        }
+        if let (Some(cache), Some(mark), Ok(Found { version: Some(version), .. })) =
+            (l1_cache, mark, found)
+        {
+            cache.fill(key, mark, version);
+        }
+        found
+    }
+}

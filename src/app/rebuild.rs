@@ -1,0 +1,119 @@
+//! `rebuild`: who goes to the origin when a value is missing or old.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashSet;
+use rand::RngExt;
+
+use super::{App, Journey, Unserved};
+use crate::client::{Op, Reply, Script};
+use crate::keyspace::{Key, Part, Stamp};
+use crate::origin::Origin;
+use crate::os::clock::{self, Moment};
+use crate::scenario::Rebuild;
+
+/// The mean pause between a waiting request's looks at the key.
+const POLL: Duration = Duration::from_millis(50);
+/// What `early_refresh` takes a query to cost where the origin has no `latency` to go by.
+const SHORTEST_QUERY: Duration = Duration::from_millis(10);
+
+/// The keys that this app is refreshing in the background.
+#[derive(Default)]
+pub(super) struct Refreshes(RefCell<HashSet<Key>>);
+
+impl App {
+    /// Gets the version of a key that Redis does not have.
+    pub(super) async fn rebuild(
+        self: &Rc<Self>,
+        origin: &Arc<Origin>,
+        key: Key,
+        journey: &mut Journey,
+    ) -> Result<Option<u64>, Unserved> {
+        if !matches!(
+            self.host.fleet.mitigation.rebuild,
+            Some(Rebuild::Mutex | Rebuild::LogicalExpiry)
+        ) {
+            return self.load(origin, key, journey).await;
+        }
+        // Nobody waits longer for another's query than they would for their own.
+        let deadline = Moment::recent() + origin.settings.timeout;
+        loop {
+            let looked = match self.load_under_lock(origin, key, journey).await {
+                Ok(Some(loaded)) => return loaded,
+                Ok(None) => {
+                    let pause = POLL.mul_f64(0.5 + self.luck());
+                    clock::sleep(pause).await;
+                    journey.lock += pause;
+                    self.get(key, journey).await
+                }
+                Err(unserved) => Err(unserved),
+            };
+            match looked {
+                Ok(Some(value)) => return Ok(Some(value.version)),
+                Ok(None) if Moment::recent() >= deadline => return Err(Unserved::Timeout),
+                Ok(None) => {}
+                Err(unserved) => return self.bypass(origin, key, unserved, journey).await,
+            }
+        }
+    }
+
+    /// Starts a refresh behind a read that found `stamp`, if its time has come.
+    #[inline]
+    pub(super) fn refresh_if_due(self: &Rc<Self>, origin: &Arc<Origin>, key: Key, stamp: Stamp) {
+        let rebuild = self.host.fleet.mitigation.rebuild;
+        let head_start = match rebuild {
+            Some(Rebuild::LogicalExpiry) => Duration::ZERO,
+            // The nearer the expiry, in units of a query's time, the likelier a refresh.
+            Some(Rebuild::EarlyRefresh) => {
+                origin.settings.latency.max.max(SHORTEST_QUERY).mul_f64(-(1.0 - self.luck()).ln())
+            }
+            Some(Rebuild::Mutex) | None => return,
+        };
+        if !self.expires_within(stamp, head_start) || !self.refreshes.0.borrow_mut().insert(key) {
+            return;
+        }
+        let (app, origin) = (self.clone(), origin.clone());
+        self.host.spawn(async move {
+            // A refresh that fails is tried again by a later read.
+            let journey = &mut Journey::default();
+            if rebuild == Some(Rebuild::EarlyRefresh) {
+                let _ = app.load(&origin, key, journey).await;
+            } else if let Ok(None) = app.load_under_lock(&origin, key, journey).await {
+                clock::sleep(POLL).await;
+            }
+            app.refreshes.0.borrow_mut().remove(&key);
+        });
+    }
+
+    /// `None` if another holds the lock, and an outer error if Redis failed. The lock lapses by
+    /// itself, so a holder that dies blocks the key only for as long as a rebuild could take.
+    async fn load_under_lock(
+        self: &Rc<Self>,
+        origin: &Arc<Origin>,
+        key: Key,
+        journey: &mut Journey,
+    ) -> Result<Option<Result<Option<u64>, Unserved>>, Unserved> {
+        let (lock, token) = (key.at(Part::Lock), self.random.borrow_mut().random());
+        let lease = origin.settings.timeout + self.host.fleet.apps.timeout;
+        if self.call_primary(Op::Lock(token, lease.into()).on(lock), journey).await? == Reply::Nil {
+            return Ok(None);
+        }
+        let logical = self.host.fleet.mitigation.rebuild == Some(Rebuild::LogicalExpiry);
+        // The last holder may have filled the key since this request looked.
+        let loaded = match self.get(key, journey).await {
+            Ok(Some(value)) if !(logical && self.expires_within(value.stamp, Duration::ZERO)) => {
+                Ok(Some(value.version))
+            }
+            _ => self.load(origin, key, journey).await,
+        };
+        self.send_and_forget(Op::Run(Script::Unlock, token).on(lock));
+        Ok(Some(loaded))
+    }
+
+    fn expires_within(&self, stamp: Stamp, time: Duration) -> bool {
+        stamp.expires().is_some_and(|expires| self.host.elapsed() + time >= expires)
+    }
+}

@@ -1,0 +1,25 @@
+//! `replicas`: reads are spread over a shard's nodes.
+
+use super::App;
+use crate::client::NodeId;
+use crate::keyspace::Place;
+use crate::scenario::ReadFrom;
+
+impl App {
+    /// The node to read `place` from. A shard with no replica left is read at its primary.
+    #[inline]
+    pub(super) fn reader_of(&self, place: Place) -> NodeId {
+        self.host.router.route(place, |shard| match self.host.fleet.mitigation.replicas {
+            Some(settings) if !shard.replicas.is_empty() => {
+                let choices =
+                    shard.replicas.len() as u16 + u16::from(settings.read_from == ReadFrom::All);
+                shard
+                    .replicas
+                    .get(usize::from(self.pick(choices)))
+                    .copied()
+                    .unwrap_or(shard.primary)
+            }
+            _ => shard.primary,
+        })
+    }
+}

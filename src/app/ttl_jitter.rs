@@ -1,0 +1,14 @@
+//! `ttl_jitter`: keys that were stored together do not expire together.
+
+use std::time::Duration;
+
+use crate::scenario::TtlJitter;
+
+/// How long a value lives. `luck` is from 0 to 1.
+pub fn lifetime(ttl: Duration, jitter: Option<TtlJitter>, luck: f64) -> Duration {
+    ttl + match jitter {
+        Some(TtlJitter::Fixed(most)) => most.mul_f64(luck),
+        Some(TtlJitter::OfTtl(share)) => ttl.mul_f64(share.fraction() * luck),
+        None => Duration::ZERO,
+    }
+}
