@@ -1,9 +1,16 @@
 //! The command line: one file per command.
 
+mod check;
 mod completions;
 mod exit;
+mod folder;
+mod headroom;
 mod list;
 mod new;
+mod progress;
+mod redact;
+mod run;
+mod runner;
 mod schema;
 mod source;
 
@@ -22,6 +29,12 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
+    /// Play every trial of a scenario, print the table and write the report
+    Run(run::Args),
+    /// Find the largest --scale at which each mitigation still meets the slo
+    Headroom(run::Args),
+    /// Validate a scenario and show its plan; connects to nothing
+    Check(ScenarioArgs),
     /// Show the built-in scenarios
     List,
     /// Print a commented scenario to edit
@@ -36,6 +49,9 @@ impl Cli {
     /// Runs the command, and says on stderr why if it stopped short.
     pub fn execute(self) -> Exit {
         let ended = match self.command {
+            Command::Run(args) => run::execute(&args),
+            Command::Headroom(args) => headroom::execute(&args),
+            Command::Check(args) => check::execute(&args),
             Command::List => list::execute(),
             Command::New(args) => new::execute(&args),
             Command::Schema => schema::execute(),

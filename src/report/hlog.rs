@@ -19,9 +19,8 @@ pub fn files(run: &Run) -> Vec<(String, Vec<u8>)> {
     run.trials.iter().map(|trial| (name(trial), log(trial).into_bytes())).collect()
 }
 
-/// A file name that stays in its folder, whatever the trial is called.
-fn stem(trial: &Trial) -> String {
-    let label = trial.label().replace(" @ ", "@");
+/// A file name that stays in its folder, whatever `label` is.
+pub fn file_stem(label: &str) -> String {
     let safe = |(index, c): (usize, char)| {
         if c.is_alphanumeric() || (index > 0 && "-+@.".contains(c)) { c } else { '_' }
     };
@@ -30,6 +29,11 @@ fn stem(trial: &Trial) -> String {
     if stem.is_empty() {
         stem.push('_');
     }
+    stem
+}
+
+fn stem(trial: &Trial) -> String {
+    let mut stem = file_stem(&trial.label().replace(" @ ", "@"));
     if trial.round > 0 {
         let _ = write!(stem, ".round-{}", u64::from(trial.round) + 1);
     }

@@ -5,6 +5,8 @@ mod hlog;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use hlog::file_stem;
+
 use crate::results::Run;
 use crate::results::figures::{millis, percent};
 

@@ -2,3 +2,5 @@
 
 mod mariadb;
 mod mysql;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,3 +1,5 @@
 //! Tests against real servers and the real binary. They need only redis-server.
 
 mod lab;
+#[path = "../support/mod.rs"]
+mod support;

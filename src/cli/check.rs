@@ -1,0 +1,101 @@
+//! `hotshard check`.
+
+use std::time::Duration;
+
+use super::exit::{note, print};
+use super::{Exit, ScenarioArgs, Stop};
+use crate::results::figures::{bytes, counted, percent, seconds};
+use crate::scenario::{Mitigation, Pace, Plan, Scenario, TrialPlan};
+use crate::trial::Forecast;
+
+/// About what it takes to start a lab of one server and of a cluster, and to measure 1x.
+const START_STANDALONE: Duration = Duration::from_millis(300);
+const START_CLUSTER: Duration = Duration::from_secs(3);
+const MEASURE_CAPACITY: Duration = Duration::from_secs(4);
+const TOP_KEYS: usize = 3;
+
+pub fn execute(args: &ScenarioArgs) -> Result<Exit, Stop> {
+    let plan = Plan::new(&args.source()?, &args.overrides()).map_err(Stop::refused)?;
+    plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+    let scenario = &plan.scenario;
+    let mut lines = vec![format!(
+        "{}: {}, about {} in all",
+        scenario.name,
+        counted(plan.trials.len() as u64, "trial"),
+        seconds(time(&plan).as_secs_f64())
+    )];
+    lines.extend(phases(scenario));
+    lines.extend(
+        scenario
+            .faults
+            .iter()
+            .map(|fault| format!("\nAt {}: {}", seconds(fault.at.as_secs_f64()), fault.action)),
+    );
+    lines.push("\nTrials, with the most memory that each could take:".into());
+    let width =
+        plan.trials.iter().map(|trial| trial.mitigation.name.chars().count()).max().unwrap_or(0);
+    lines.extend(
+        plan.trials
+            .iter()
+            .map(|trial| format!("  {:width$}  {}", trial.mitigation.name, needs(trial))),
+    );
+    print(lines.join("\n")).map(|()| Exit::Done)
+}
+
+fn time(plan: &Plan) -> Duration {
+    let start = |scenario: &Scenario| {
+        if scenario.redis.shards > 1 { START_CLUSTER } else { START_STANDALONE }
+    };
+    let measures = plan.scenario.redis.capacity.is_none()
+        && plan.trials.iter().any(|trial| trial.scenario.needs_capacity(&trial.mitigation));
+    let trials: Duration =
+        plan.trials.iter().map(|trial| start(&trial.scenario) + trial.scenario.duration()).sum();
+    trials + if measures { start(&plan.scenario) + MEASURE_CAPACITY } else { Duration::ZERO }
+}
+
+fn phases(scenario: &Scenario) -> Vec<String> {
+    let forecast = Forecast::new(&TrialPlan {
+        scenario: scenario.clone(),
+        mitigation: Mitigation::default(),
+        swept: None,
+    });
+    let mut lines = Vec::new();
+    for (index, phase) in scenario.phases.iter().enumerate() {
+        let pace = match phase.rate {
+            Pace::Steady(rate) => format!("at {rate}"),
+            Pace::Ramp { from, to } => format!("from {from} to {to}"),
+            Pace::Max => "flat out".into(),
+        };
+        let warmup = if phase.warmup { " (warm-up)" } else { "" };
+        lines.push(format!(
+            "\nPhase {}{warmup}: {} {pace}",
+            phase.name,
+            seconds(phase.duration.as_secs_f64())
+        ));
+        let top = forecast.workload.expected_top(index, TOP_KEYS).into_iter();
+        let top: Vec<_> = top
+            .map(|(key, share)| format!("{} {}", forecast.keyspace.label(key), percent(share)))
+            .collect();
+        lines.push(format!("  top keys  {}", top.join(", ")));
+        if scenario.redis.shards > 1 {
+            let shares = forecast.shard_shares(index).into_iter().zip(1..);
+            let shares: Vec<_> =
+                shares.map(|(share, shard)| format!("shard-{shard} {}", percent(share))).collect();
+            lines.push(format!("  shards    {}", shares.join(", ")));
+        }
+    }
+    lines
+}
+
+fn needs(trial: &TrialPlan) -> String {
+    let Forecast { footprint, nodes, .. } = Forecast::new(trial);
+    let servers = match &trial.scenario.redis.url {
+        Some(url) => format!("on {url}"),
+        None => format!("on {}", counted(nodes as u64, "lab node")),
+    };
+    format!(
+        "{} of keys {servers}, {} in hotshard's caches and connections",
+        bytes(footprint.lab(trial)),
+        bytes(footprint.generator)
+    )
+}

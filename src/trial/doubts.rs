@@ -1,0 +1,70 @@
+//! Warnings that need more than the stored result to see.
+
+use super::stage::Stage;
+use crate::results::{Trial, Warning};
+use crate::scenario::{Action, Invalidate, Limits, TrialPlan};
+
+/// A node that used less than this of each of its limits had time to spare.
+const SPARE: f64 = 0.7;
+
+pub fn too_few_cores(stage: &Stage<'_>, threads: u32, cores: u32) -> Option<Warning> {
+    let nodes = stage.cluster.nodes().len() as u32;
+    let unlimited = stage.lab.is_some() && stage.plan.scenario.redis.limits == Limits::default();
+    (unlimited && nodes + threads > cores).then_some(Warning::TooFewCores { nodes, threads, cores })
+}
+
+pub fn long_ttls(plan: &TrialPlan) -> impl Iterator<Item = Warning> {
+    let TrialPlan { scenario, mitigation, .. } = plan;
+    let forced = scenario.faults.iter().any(|fault| matches!(fault.action, Action::Expire(_)));
+    // Staggered keys are part of the way through their TTLs, so some expire however long it is.
+    let unstaggered = scenario
+        .keys
+        .iter()
+        .filter(|group| !forced && (group.expire_together || group.preload.fraction() == 0.0));
+    let ttls = [
+        (
+            "l1_cache.ttl",
+            mitigation
+                .l1_cache
+                .filter(|cache| cache.invalidate == Invalidate::Ttl)
+                .map(|cache| cache.ttl),
+        ),
+        ("edge_cache.ttl", mitigation.edge_cache.map(|cache| cache.ttl)),
+        ("keys.ttl", unstaggered.filter_map(|group| group.ttl).max()),
+    ];
+    let duration = scenario.duration();
+    ttls.into_iter()
+        .filter(move |&(_, ttl)| ttl > Some(duration))
+        .map(|(setting, _)| Warning::TtlOutlastsRun { setting: setting.into() })
+}
+
+/// Requests that found no room on a connection, with no fault or busy generator to explain it,
+/// while no node was near a limit. `cpu_before` is each node's CPU time at the start.
+pub async fn pool_limit(
+    stage: &Stage<'_>,
+    trial: &Trial,
+    cpu_before: Option<Vec<f64>>,
+) -> Option<Warning> {
+    let timeouts = trial.total.pool_timeouts;
+    if timeouts <= trial.total.offered / 1000
+        || trial.total.lagged * 2 > timeouts
+        || !trial.faults.is_empty()
+    {
+        return None;
+    }
+    // All that the nodes did is set against the strained time alone, which errs towards silence.
+    let strained = trial.intervals.iter().filter(|interval| interval.stats.pool_timeouts > 0);
+    let seconds: f64 = strained.map(|interval| interval.duration_s).sum();
+    let spare =
+        |used: f64, limit: Option<f64>| limit.is_none_or(|limit| used < SPARE * limit * seconds);
+    let setup = &trial.setup;
+    let cpu_before = cpu_before?;
+    let cpu =
+        stage.cpu_times().await?.into_iter().zip(cpu_before).map(|(after, before)| after - before);
+    let idle = trial.nodes.iter().zip(cpu).all(|(node, cpu)| {
+        spare(cpu, setup.cpu_limit.or(Some(1.0)))
+            && spare(node.commands as f64, setup.ops_limit)
+            && spare(node.bytes as f64, setup.bandwidth_limit.map(|limit| limit as f64))
+    });
+    idle.then_some(Warning::PoolLimit { timeouts })
+}

@@ -1,0 +1,146 @@
+//! Every write that was acknowledged, shared by all workers: the truth that reads and the audit are
+//! held against.
+//!
+//! A read is stale when the write it returns was acknowledged before another write began, and that
+//! other was acknowledged before the read began.
+
+mod account;
+mod history;
+mod versions;
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+pub use account::Account;
+use foldhash::HashMap;
+use history::History;
+use versions::Versions;
+
+use crate::app::{Journey, Outcome, Served};
+use crate::keyspace::{Key, Keyspace};
+use crate::os::clock::Moment;
+use crate::scenario::{Kind, Scenario};
+
+/// Enough that threads seldom meet, and that no map is slow to grow.
+const PAGES: usize = 256;
+
+pub struct Ledger {
+    keyspace: Arc<Keyspace>,
+    /// By group. Reads of the others cost nothing here.
+    written: Vec<bool>,
+    pages: Vec<Mutex<Page>>,
+}
+
+#[derive(Default)]
+struct Page {
+    strings: HashMap<Key, Versions>,
+    numbers: HashMap<Key, Account>,
+}
+
+/// A write that has begun.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Entry {
+    pub version: u64,
+    /// For a string, the versions that it will supersede; for stock, the units returned so far.
+    before: u64,
+}
+
+impl Ledger {
+    pub fn new(scenario: &Scenario, keyspace: Arc<Keyspace>) -> Self {
+        let mut written: Vec<_> =
+            scenario.keys.iter().map(|group| group.writes.fraction() > 0.0).collect();
+        let scheduled = scenario
+            .phases
+            .iter()
+            .flat_map(|phase| &phase.hot)
+            .filter(|hot| hot.write_every.is_some());
+        scheduled
+            .filter_map(|hot| keyspace.hot_key(&hot.key))
+            .for_each(|key| written[key.group()] = true);
+        Self { keyspace, written, pages: (0..PAGES).map(|_| Mutex::default()).collect() }
+    }
+
+    pub fn begin(&self, key: Key) -> Entry {
+        match self.keyspace.group(key).kind {
+            Kind::String => {
+                let (version, before) = self.page(key).strings.entry(key).or_default().begin();
+                Entry { version, before }
+            }
+            Kind::Counter | Kind::Stock => self.with_account(key, |account| {
+                account.under_way += 1;
+                Entry { version: 0, before: account.returned }
+            }),
+            Kind::Custom => Entry::default(),
+        }
+    }
+
+    pub fn end(&self, key: Key, entry: Entry, outcome: Outcome, journey: &Journey, now: Moment) {
+        let group = self.keyspace.group(key);
+        match group.kind {
+            Kind::String => {
+                let mut page = self.page(key);
+                let versions = page.strings.entry(key).or_default();
+                match outcome {
+                    Ok(_) => versions.acknowledge(entry.version, entry.before, now),
+                    Err(unserved) => {
+                        versions.abandon(entry.version, unserved.may_have_written(journey))
+                    }
+                }
+            }
+            Kind::Counter | Kind::Stock => self.with_account(key, |account| {
+                account.under_way -= 1;
+                account.unknown += u64::from(journey.unknown);
+                match outcome {
+                    Ok(Served::SoldOut) => account.sold_out(group.units.unwrap_or(0), entry.before),
+                    Ok(_) => {
+                        account.confirmed += 1;
+                        account.history.supersede(account.confirmed, now);
+                    }
+                    Err(_) => {}
+                }
+            }),
+            Kind::Custom => {}
+        }
+    }
+
+    /// How old `version` was when its read began, if it was stale.
+    #[inline]
+    pub fn age(&self, key: Key, version: u64, began: Moment) -> Option<Duration> {
+        if !self.written[key.group()] {
+            return None;
+        }
+        let superseded = match self.keyspace.group(key).kind {
+            Kind::String => self.page(key).strings.get_mut(&key)?.superseded(version, began),
+            Kind::Counter | Kind::Stock => {
+                let mut page = self.page(key);
+                let account = page.numbers.get_mut(&key)?;
+                // Returned units hide as many sales from the balance.
+                account.history.superseded(version + account.cancelled, began)
+            }
+            Kind::Custom => None,
+        };
+        superseded.map(|at| began - at)
+    }
+
+    pub fn with_account<T>(&self, key: Key, act: impl FnOnce(&mut Account) -> T) -> T {
+        act(self.page(key).numbers.entry(key).or_default())
+    }
+
+    /// The counter and stock keys that were written.
+    pub fn accounts(&self) -> Vec<Key> {
+        self.pages
+            .iter()
+            .flat_map(|page| lock(page).numbers.keys().copied().collect::<Vec<_>>())
+            .collect()
+    }
+
+    #[inline]
+    fn page(&self, key: Key) -> MutexGuard<'_, Page> {
+        lock(&self.pages[key.row() as usize % PAGES])
+    }
+}
+
+#[inline]
+fn lock(page: &Mutex<Page>) -> MutexGuard<'_, Page> {
+    page.lock().expect("nothing panics while it holds the ledger")
+}

@@ -1,0 +1,98 @@
+//! All that can be found wrong with a trial before any load.
+
+use super::footprint::Footprint;
+use super::forecast::Forecast;
+use super::stage::Stage;
+use super::{Error, Refusal, Rig};
+use crate::origin::mysql;
+use crate::results::Warning;
+use crate::scenario::{Action, ByteSize, NodeRef, TrialPlan};
+use crate::workload::Workload;
+use crate::{client, os};
+
+impl Rig {
+    /// Returns what could not be checked. With `claim`, also makes sure that the prefix is free.
+    pub(super) async fn look(&self, plan: &TrialPlan, claim: bool) -> Result<Vec<Warning>, Error> {
+        if let Some(url) = plan.scenario.origin.as_ref().and_then(|origin| origin.url.as_ref()) {
+            let address = mysql::address(url)?;
+            if !address.is_loopback() && !self.options.allow_remote {
+                return Err(client::Error::Remote { address }.into());
+            }
+        }
+        if plan.scenario.redis.url.is_none() {
+            self.binary()?;
+            let footprint = Forecast::new(plan).footprint;
+            return self.check_machine(plan, &footprint, footprint.lab(plan)).map(|()| Vec::new());
+        }
+
+        let stage = Stage::open(self, plan).await?;
+        let topology = stage.cluster.topology();
+        let workload = Workload::new(&plan.scenario, stage.keyspace().clone(), self.capacity);
+        let footprint = Footprint::new(
+            plan,
+            stage.keyspace(),
+            &workload,
+            &*topology,
+            stage.cluster.nodes().len(),
+        );
+        self.check_machine(plan, &footprint, 0)?;
+        stage.reach_nodes().await?;
+        check_faults(&stage)?;
+        let hidden =
+            || Warning::Unseen { commands: "CLUSTER".into(), what: "the nodes behind it".into() };
+        let mut unseen: Vec<_> = stage.cluster.hides_topology().then(hidden).into_iter().collect();
+        // The first slice looks for all: by the time that another does, keys may be loaded.
+        if self.leads() {
+            if stage.is_guest() {
+                if claim && plan.scenario.redis.prefix.is_some() {
+                    stage.check_prefix().await?;
+                }
+                unseen.extend(stage.check_memory(&footprint).await?);
+            }
+            stage.check_permissions().await?;
+        }
+        Ok(unseen)
+    }
+
+    fn check_machine(
+        &self,
+        plan: &TrialPlan,
+        footprint: &Footprint,
+        lab_bytes: u64,
+    ) -> Result<(), Error> {
+        let (trial, slices) =
+            (plan.mitigation.name.clone(), self.options.slice.map_or(1, |slice| slice.of.into()));
+        let (needed, limit) = (footprint.files.div_ceil(slices), os::raise_open_file_limit());
+        if needed > limit {
+            return Err(Refusal::TooFewFiles { trial, needed, limit }.into());
+        }
+        let needed = ByteSize(lab_bytes.saturating_add(footprint.generator / slices));
+        match os::available_memory().map(ByteSize) {
+            Some(free) if needed > free => {
+                Err(Refusal::TooLittleMemory { trial, needed, free }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The shards of a user's own server are known only once it has been reached.
+fn check_faults(stage: &Stage<'_>) -> Result<(), Refusal> {
+    let shards = &stage.cluster.topology().shards;
+    for fault in &stage.plan.scenario.faults {
+        let reason = match fault.action {
+            Action::Delay { node, .. } | Action::Partition(node) => match node {
+                NodeRef::Shard(shard) if shard as usize > shards.len() => {
+                    format!("your server has {} shards", shards.len())
+                }
+                NodeRef::HotReplica if shards.iter().any(|shard| shard.replicas.is_empty()) => {
+                    "a shard of your server has no replica in use".into()
+                }
+                _ => continue,
+            },
+            _ => continue,
+        };
+        return Err(Refusal::Fault { fault: fault.action.to_string(), reason });
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! One worker's sheets: one for each tick, handed over once every request due in it has ended.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::rules::blame_generator;
+use super::{Ended, Grid, Rules, Sheet, Tick};
+use crate::workload::Request;
+
+const OPEN: &str = "the current tick is open";
+
+pub struct Recorder {
+    grid: Grid,
+    rules: Rules,
+    /// The last is the tick that requests are being picked up in.
+    open: VecDeque<Open>,
+    current: Tick,
+    /// The end of `current`, or never if that is the last tick, which stays open to the very end.
+    turns_at: Duration,
+    collector: UnboundedSender<(Tick, Sheet)>,
+}
+
+struct Open {
+    tick: Tick,
+    sheet: Sheet,
+    under_way: u64,
+    saturated: bool,
+}
+
+impl Recorder {
+    pub fn new(grid: Grid, rules: Rules, collector: UnboundedSender<(Tick, Sheet)>) -> Self {
+        let current = grid.first();
+        let mut recorder =
+            Self { grid, rules, open: VecDeque::new(), current, turns_at: current.end, collector };
+        recorder.open_tick(current);
+        recorder
+    }
+
+    /// When [`Self::turn`] is next called for.
+    #[inline]
+    pub fn turns_at(&self) -> Duration {
+        self.turns_at
+    }
+
+    /// Moves on to the next tick. `close` adds what is counted by the clock and not by request to
+    /// the old one, and says whether the worker had no time to spare in it.
+    pub fn turn(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) {
+        self.close_tick(close);
+        self.open_tick(self.grid.after(self.current).expect("the last tick never turns"));
+        while self.open.len() > 1
+            && let Some(open) = self.open.pop_front_if(|open| open.under_way == 0)
+        {
+            self.hand_over(open);
+        }
+    }
+
+    /// Hands over every sheet. Requests that are still under way are not counted.
+    pub fn finish(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) {
+        self.close_tick(close);
+        while let Some(open) = self.open.pop_front() {
+            self.hand_over(open);
+        }
+    }
+
+    /// Notes a request that is due in the current tick, and returns that tick's number.
+    #[inline]
+    pub fn begin(&mut self) -> usize {
+        self.open.back_mut().expect(OPEN).under_way += 1;
+        self.current.number
+    }
+
+    #[inline]
+    pub fn end(&mut self, tick: usize, ended: &Ended<'_>) {
+        let index = tick - self.open[0].tick.number;
+        let open = &mut self.open[index];
+        open.under_way -= 1;
+        self.rules.count(&mut open.sheet, ended);
+    }
+
+    pub fn unsent(&mut self, request: &Request, requests: u64, lag: Duration) {
+        let open = self.open.back_mut().expect(OPEN);
+        self.rules.count_unsent(&mut open.sheet, request, requests, lag);
+    }
+
+    fn open_tick(&mut self, tick: Tick) {
+        self.current = tick;
+        self.turns_at = self.grid.after(tick).map_or(Duration::MAX, |_| tick.end);
+        self.open.push_back(Open {
+            tick,
+            sheet: self.rules.blank_sheet(),
+            under_way: 0,
+            saturated: false,
+        });
+    }
+
+    fn close_tick(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) {
+        let open = self.open.back_mut().expect(OPEN);
+        open.saturated = close(open.tick, &mut open.sheet);
+    }
+
+    fn hand_over(&self, Open { tick, mut sheet, saturated, .. }: Open) {
+        if saturated {
+            blame_generator(&mut sheet);
+        }
+        // The collector has gone only if the trial is being abandoned.
+        let _ = self.collector.send((tick, sheet));
+    }
+}

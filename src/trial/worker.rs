@@ -1,0 +1,258 @@
+//! One thread's share of the apps, and the one request loop.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::future::poll_fn;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::crew::{Brief, Debrief};
+use super::record::{Ended, Grid, Notable, Recorder, Rules, Sheet, Tick};
+use super::tasks::Tasks;
+use super::unpaid::{Seat, Sweep};
+use crate::app::{App, Host, Journey, Served};
+use crate::client::{self, Router};
+use crate::os::clock::{self, Moment, Sleep};
+use crate::scenario::{Pace, Share};
+use crate::workload::{Next, Request, Schedule};
+
+/// The most steps of the loop before the connections get their turn.
+const STEPS_PER_TURN: usize = 1024;
+const STEPS_PER_CLOCK_READING: usize = 64;
+/// A worker that is awake for this much of a tick has no time to spare.
+const SATURATED: f64 = 0.95;
+const APPS_CONNECTING_AT_ONCE: usize = 16;
+
+pub struct Worker {
+    brief: Arc<Brief>,
+    host: Rc<Host>,
+    router: Rc<Router>,
+    /// Each app's number among the whole fleet.
+    numbers: Vec<u32>,
+    apps: Vec<Seat>,
+    start: Cell<Moment>,
+    stopped: Cell<bool>,
+    recorder: RefCell<Recorder>,
+    notable: RefCell<Notable>,
+    sweep: Sweep,
+    /// When the last tick closed, and how long the thread had been awake by then.
+    awake: Cell<(Moment, Duration)>,
+}
+
+impl Worker {
+    pub async fn connect(
+        brief: Arc<Brief>,
+        numbers: Vec<u32>,
+        sheets: UnboundedSender<(Tick, Sheet)>,
+    ) -> Result<Self, client::Error> {
+        let router = Router::new(brief.cluster.clone(), brief.encoder.clone());
+        let host = Rc::new(Host::new(brief.fleet.clone(), router.clone()));
+        let starting = stream::iter(&numbers).map(|&number| App::start(host.clone(), number));
+        let apps = starting
+            .buffered(APPS_CONNECTING_AT_ONCE)
+            .map_ok(|app| Rc::new(app.into()))
+            .try_collect()
+            .await?;
+        let rules = Rules::new(&brief.scenario, brief.sliced);
+        Ok(Self {
+            recorder: Recorder::new(Grid::new(&brief.scenario.phases), rules, sheets).into(),
+            notable: Notable::new(&brief.encoder.keyspace).into(),
+            sweep: Sweep::new(&brief),
+            start: Cell::default(),
+            stopped: Cell::default(),
+            awake: Cell::default(),
+            brief,
+            host,
+            router,
+            numbers,
+            apps,
+        })
+    }
+
+    /// Plays the phases from `start`, until every request has ended.
+    pub async fn play(&self, start: Moment) {
+        self.start.set(start);
+        self.host.begin(start);
+        self.apps.iter().for_each(|app| app.borrow().prewarm());
+        let mut schedule =
+            Schedule::new(self.brief.workload.clone(), &self.numbers, self.brief.window);
+        let (mut tasks, mut alarm) = (Tasks::new(), clock::sleep_until(Moment::NEVER));
+        clock::sleep_until(start).await;
+        self.awake.set((Moment::now(), time_awake()));
+        let serve = |request, tick| self.serve(request, tick);
+        while poll_fn(|cx| self.poll_turn(cx, &mut schedule, &mut tasks, serve, &mut alarm)).await {
+            tokio::task::yield_now().await;
+        }
+    }
+
+    /// Makes nothing more due.
+    pub fn stop(&self) {
+        self.stopped.set(true);
+    }
+
+    /// Restarts a share of the fleet, the lowest numbers first.
+    pub fn restart(&self, share: Share) {
+        let restarting =
+            (share.fraction() * f64::from(self.brief.scenario.apps.instances)).round().max(1.0);
+        for (app, _) in self
+            .apps
+            .iter()
+            .zip(&self.numbers)
+            .filter(|&(_, &number)| f64::from(number) < restarting)
+        {
+            app.replace_with(|app| app.restart());
+        }
+    }
+
+    /// Ends the work that requests left behind.
+    pub async fn wind_down(&self) {
+        self.sweep.stop();
+        let apps: Vec<_> = self.apps.iter().map(|app| app.borrow().clone()).collect();
+        join_all(apps.iter().map(|app| app.shut_down())).await;
+        self.host.finish_errands().await;
+    }
+
+    pub fn finish(&self) -> Debrief {
+        self.recorder.borrow_mut().finish(|tick, sheet| self.close_tick(tick, sheet));
+        let app_bytes = self.apps.iter().map(|app| app.borrow().memory()).max().unwrap_or(0);
+        Debrief {
+            notable: self.notable.borrow().clone(),
+            created: self.router.take_created(),
+            app_bytes,
+        }
+    }
+
+    /// The request loop. It is ready with true when it has used up its turn, and with false when
+    /// the trial is over. Paced and flat-out phases differ only in what the schedule says is due.
+    fn poll_turn<F: Future<Output = Request>>(
+        &self,
+        cx: &mut Context<'_>,
+        schedule: &mut Schedule,
+        tasks: &mut Tasks<F>,
+        serve: impl Fn(Request, usize) -> F,
+        alarm: &mut Sleep,
+    ) -> Poll<bool> {
+        let (start, most_tasks) = (self.start.get(), self.brief.request_memory / size_of::<F>());
+        if self.stopped.get() {
+            schedule.stop();
+        }
+        let mut now = Duration::ZERO;
+        for step in 0..STEPS_PER_TURN {
+            if step % STEPS_PER_CLOCK_READING == 0 {
+                now = Moment::now() - start;
+            }
+            let resumed =
+                tasks.resume().map(|ended| ended.inspect(|request| schedule.release(request)));
+            if tasks.running() >= most_tasks {
+                // What is due waits, as lag, rather than exhaust the machine's memory.
+                if resumed.is_pending() {
+                    ready!(tasks.poll_woken(cx));
+                }
+                continue;
+            }
+            match schedule.next(now) {
+                Next::Due(request) => {
+                    let tick = self.reach(request.due).begin();
+                    tasks
+                        .start(|| serve(request, tick))
+                        .inspect(|request| schedule.release(request));
+                }
+                Next::TooLate(request, requests) => {
+                    self.reach(request.due).unsent(&request, requests, now - request.due);
+                    self.count_key(&request, requests);
+                }
+                _ if resumed.is_ready() || tasks.poll_woken(cx).is_ready() => {}
+                Next::Wait(until) => {
+                    ready!(alarm.poll_until(cx, start + until.min(self.reach(now).turns_at())));
+                    now = Moment::recent() - start;
+                }
+                Next::Done if tasks.running() > 0 => return Poll::Pending,
+                Next::Done => return Poll::Ready(false),
+            }
+        }
+        Poll::Ready(true)
+    }
+
+    #[inline]
+    async fn serve(&self, request: Request, tick: usize) -> Request {
+        let (Request { key, .. }, ledger) = (request, &self.brief.ledger);
+        let (app, began) = (self.apps[request.app].borrow().clone(), Moment::recent());
+        let write = request.write.then(|| ledger.begin(key));
+        let mut journey = Journey::default();
+        let outcome = app.serve(key, write.map(|write| write.version), &mut journey).await;
+
+        let (now, due) = (Moment::recent(), self.start.get() + request.due);
+        if let Some(write) = write {
+            ledger.end(key, write, outcome, &journey, now);
+        }
+        let stale = match outcome {
+            Ok(Served::Read(found)) => {
+                found.version.and_then(|version| ledger.age(key, version, began))
+            }
+            Ok(Served::Bought) => {
+                self.sweep.hold(
+                    &self.host,
+                    &self.apps[request.app],
+                    self.numbers[request.app],
+                    &request,
+                );
+                None
+            }
+            _ => None,
+        };
+        let ended = Ended {
+            request: &request,
+            outcome,
+            journey: &journey,
+            lag: began - due,
+            latency: now - due,
+            stale,
+        };
+        self.recorder.borrow_mut().end(tick, &ended);
+        if self.count_key(&request, 1) {
+            self.notable.borrow_mut().time(self.numbers[request.app], &ended);
+        }
+        request
+    }
+
+    /// False in a warm-up, which leaves no trace.
+    #[inline]
+    fn count_key(&self, request: &Request, requests: u64) -> bool {
+        let counts = !self.brief.scenario.phases[request.phase].warmup;
+        if counts {
+            self.notable.borrow_mut().count(request.key, requests);
+        }
+        counts
+    }
+
+    /// The recorder, at the tick of `time`. All that was due earlier has been picked up.
+    #[inline]
+    fn reach(&self, time: Duration) -> RefMut<'_, Recorder> {
+        let mut recorder = self.recorder.borrow_mut();
+        while time >= recorder.turns_at() {
+            recorder.turn(|tick, sheet| self.close_tick(tick, sheet));
+        }
+        recorder
+    }
+
+    fn close_tick(&self, tick: Tick, sheet: &mut Sheet) -> bool {
+        sheet.traffic = self.router.take_traffic();
+        sheet.effects.invalidations = self.host.take_invalidations();
+        sheet.origin =
+            self.brief.origin.as_ref().map(|origin| origin.take_usage()).unwrap_or_default();
+        let (now, awake) = (Moment::now(), time_awake());
+        let (since, awake_before) = self.awake.replace((now, awake));
+        self.brief.scenario.phases[tick.phase].rate != Pace::Max
+            && awake - awake_before > (now - since).mul_f64(SATURATED)
+    }
+}
+
+fn time_awake() -> Duration {
+    Handle::current().metrics().worker_total_busy_duration(0)
+}
