@@ -1,17 +1,41 @@
 //! One file per fault. Each acts through one set of controls, and returns its undo.
 
+mod big_key;
+mod delay;
+mod drop_fills;
+mod effect;
+mod error;
+mod expire;
+mod failover;
+mod flush;
+mod freeze;
+mod holds;
+mod kill;
+mod max_memory;
+mod migrate_slot;
+mod partition;
+mod player;
+mod replication_lag;
+mod restart_apps;
+mod slow_origin;
+mod target;
+
 use std::sync::Arc;
 
+pub use error::Error;
+pub use player::{Struck, play};
 use tokio::sync::broadcast;
 
-use crate::client::{self, Batch, Cluster};
+use crate::client::{Batch, Cluster, Node};
 use crate::keyspace::{Key, Keyspace};
 use crate::lab::Lab;
 use crate::origin::Origin;
-use crate::os::clock::Moment;
-use crate::scenario::{Fault, Share};
+use crate::scenario::{Action, Fault, Share};
+use effect::Effect;
+use holds::Holds;
 
 /// All that a fault may touch.
+#[derive(Clone, Copy)]
 pub struct Controls<'a> {
     /// Absent on a user's own server.
     pub lab: Option<&'a Lab>,
@@ -28,30 +52,73 @@ pub struct Controls<'a> {
     pub restarts: &'a broadcast::Sender<Share>,
 }
 
-/// What became of one fault.
-#[derive(Clone, Debug)]
-pub struct Struck {
-    pub label: String,
-    pub start: Moment,
-    /// When it was undone, or a one-off was done; `None` if it lasted to the end.
-    pub end: Option<Moment>,
-    /// Why it could not be applied or undone.
-    pub failure: Option<String>,
-}
-
 /// Does the slow work that faults need, before the load.
-pub async fn prepare(_faults: &[Fault], _controls: &Controls<'_>) -> Result<(), client::Error> {
+pub async fn prepare(faults: &[Fault], controls: &Controls<'_>) -> Result<(), Error> {
+    for (number, Fault { action, .. }) in faults.iter().enumerate() {
+        if let Action::DeleteBigKey { elements, .. } = *action {
+            for node in target::nodes(action, controls)? {
+                big_key::fill(&Server::of(controls, &Holds::default(), node)?, number, elements)
+                    .await?;
+            }
+        }
+    }
     Ok(())
 }
 
-/// Applies and undoes each fault on time, counting from `start`, until `ended`. Then lifts all that
-/// is still in force.
-pub async fn play(
-    _faults: &[Fault],
-    _controls: &Controls<'_>,
-    _start: Moment,
-    ended: impl Future<Output = ()>,
-) -> Vec<Struck> {
-    ended.await;
-    Vec::new()
+/// Applies the scenario's fault of this `number`, to one of its nodes if it has any.
+async fn strike<'a>(
+    number: usize,
+    action: &Action,
+    node: Option<Arc<Node>>,
+    controls: &'a Controls<'a>,
+    holds: &'a Holds,
+) -> Result<Effect<'a>, Error> {
+    let node = || node.clone().expect("a fault that names a node is given one");
+    let server = || Server::of(controls, holds, node());
+    let origin =
+        || controls.origin.expect("a checked scenario has the origin that its faults need");
+    Ok(match *action {
+        Action::Kill(_) => kill::strike(server()?),
+        Action::Freeze(_) => freeze::strike(server()?.alive()?),
+        Action::Failover(_) => failover::strike(server()?.alive()?).await?,
+        Action::ReplicationLag(_) => replication_lag::strike(server()?.alive()?).await?,
+        Action::MigrateSlot => migrate_slot::strike(server()?.alive()?).await?,
+        Action::Flush(_) => flush::strike(server()?.alive()?).await?,
+        Action::MaxMemory { size, .. } => max_memory::strike(server()?.alive()?, size).await?,
+        Action::DeleteBigKey { with, .. } => {
+            big_key::strike(server()?.alive()?, number, with).await?
+        }
+        Action::Delay { by, jitter, .. } => delay::strike(node(), by, jitter),
+        Action::Partition(_) => partition::strike(node()),
+        Action::Expire(keys) => expire::strike(controls, keys).await?,
+        Action::SlowOrigin(factor) => slow_origin::strike(origin(), factor),
+        Action::DropFills(share) => drop_fills::strike(origin(), share),
+        Action::RestartApps(share) => restart_apps::strike(controls, share),
+    })
+}
+
+/// A node of the lab. Faults that act on a server take nothing else, so none can reach a user's own.
+struct Server<'a> {
+    node: Arc<Node>,
+    lab: &'a Lab,
+    controls: &'a Controls<'a>,
+    holds: &'a Holds,
+}
+
+impl<'a> Server<'a> {
+    fn of(controls: &'a Controls<'a>, holds: &'a Holds, node: Arc<Node>) -> Result<Self, Error> {
+        Ok(Self { node, lab: controls.lab.ok_or(Error::NotOurs)?, controls, holds })
+    }
+
+    fn alive(self) -> Result<Self, Error> {
+        match self.holds.on(self.node.id).contains(&holds::Hold::Dead) {
+            true => Err(Error::Dead(self.node.address.clone())),
+            false => Ok(self),
+        }
+    }
+
+    /// The node that is the primary of this one's shard now.
+    fn primary(&self) -> Arc<Node> {
+        self.controls.cluster.primaries().swap_remove(self.node.shard)
+    }
 }

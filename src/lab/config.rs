@@ -110,7 +110,7 @@ impl Config {
         self.scenario().filter(|(name, _)| START_ONLY.contains(name))
     }
 
-    fn scenario(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn scenario(&self) -> impl Iterator<Item = (&str, &str)> {
         self.spec.config.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 }

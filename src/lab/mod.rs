@@ -93,6 +93,11 @@ impl Lab {
         self.nodes.iter().map(Node::address).collect()
     }
 
+    /// The value that [`Spec::config`] gives a setting, if any.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.config.scenario().find(|&(given, _)| given == name).map(|(_, value)| value)
+    }
+
     /// A new connection to a node, logged in. Its commands wait as long as the node takes.
     pub async fn connect(&self, address: &Address) -> Result<MultiplexedConnection, Error> {
         self.node(address).connect().await

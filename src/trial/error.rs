@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::origin::mysql;
 use crate::scenario::{Address, ByteSize};
-use crate::{client, lab};
+use crate::{client, fault, lab};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -16,6 +16,8 @@ pub enum Error {
     Redis(#[from] client::Error),
     #[error(transparent)]
     Origin(#[from] mysql::Error),
+    #[error("cannot prepare a fault: {0}")]
+    Fault(#[from] fault::Error),
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error("cannot start a worker thread; lower --threads")]

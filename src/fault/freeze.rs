@@ -1,0 +1,14 @@
+//! `freeze`: a server stands still, with its connections open.
+
+use super::holds::Hold;
+use super::{Effect, Server};
+
+pub fn strike(Server { node, lab, holds, .. }: Server<'_>) -> Effect<'_> {
+    let ticket = holds.take(node.id, Hold::Frozen);
+    lab.freeze(&node.address);
+    Effect::until(move || {
+        if holds.release(ticket) {
+            lab.thaw(&node.address);
+        }
+    })
+}
