@@ -1,14 +1,17 @@
 //! The command line: one file per command.
 
 mod check;
+mod compare;
 mod completions;
 mod exit;
 mod folder;
 mod headroom;
 mod list;
+mod merge;
 mod new;
 mod progress;
 mod redact;
+mod report;
 mod run;
 mod runner;
 mod schema;
@@ -39,6 +42,12 @@ enum Command {
     List,
     /// Print a commented scenario to edit
     New(new::Args),
+    /// Draw a report again from its result.json
+    Report(report::Args),
+    /// Set two runs side by side, before and after
+    Compare(compare::Args),
+    /// Join the slices of a distributed run
+    Merge(merge::Args),
     /// Print the JSON Schema of a scenario, for editors
     Schema,
     /// Print a shell's completion script
@@ -54,6 +63,9 @@ impl Cli {
             Command::Check(args) => check::execute(&args),
             Command::List => list::execute(),
             Command::New(args) => new::execute(&args),
+            Command::Report(args) => report::execute(&args),
+            Command::Compare(args) => compare::execute(&args),
+            Command::Merge(args) => merge::execute(&args),
             Command::Schema => schema::execute(),
             Command::Completions(args) => completions::execute(&args),
         };

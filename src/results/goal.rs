@@ -79,6 +79,15 @@ impl Verdict {
         parts.into_iter().max_by_key(|part| part.rank()).unwrap_or(Self::Fail)
     }
 
+    /// As in "the trial passes".
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Pass => "passes",
+            Self::Fail => "fails",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+
     fn rank(self) -> u8 {
         match self {
             Self::Fail => 0,

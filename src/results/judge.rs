@@ -124,6 +124,13 @@ impl Run {
         entries
     }
 
+    /// The run with only the trials that have these names; with no names, all of it.
+    pub fn only(&self, names: &[String]) -> Self {
+        let mut run = self.clone();
+        run.trials.retain(|trial| names.is_empty() || names.contains(&trial.name));
+        run
+    }
+
     /// Whether the run met its `slo`: in every trial named by `required` or, with none named, in
     /// at least one. A run with no goal passes.
     pub fn outcome(&self, required: &[String]) -> Verdict {

@@ -1,0 +1,30 @@
+//! `hotshard compare`: before and after, across two runs.
+
+use std::path::PathBuf;
+
+use super::exit::{Exit, Stop, note, print};
+use crate::report::Comparison;
+use crate::results::Run;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The report folder of the earlier run
+    before: PathBuf,
+    /// The report folder of the later run
+    after: PathBuf,
+    /// Also draw compare.png in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+}
+
+pub fn execute(args: &Args) -> Result<Exit, Stop> {
+    let before = Run::open(&args.before).map_err(Stop::refused)?;
+    let after = Run::open(&args.after).map_err(Stop::refused)?;
+    let comparison = Comparison::new(&before, &after);
+    print(comparison.table())?;
+    if let Some(dir) = &args.out {
+        comparison.write(dir).map_err(Stop::unavailable)?;
+        note(format_args!("\nPicture: {}", dir.join("compare.png").display()));
+    }
+    Ok(Exit::Done)
+}

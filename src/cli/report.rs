@@ -1,0 +1,42 @@
+//! `hotshard report`: draws a report again from its result.
+
+use std::path::{Path, PathBuf};
+
+use super::exit::{Exit, Stop, note, print};
+use crate::report;
+use crate::results::Run;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A report folder, or its result.json
+    dir: PathBuf,
+    /// Show only these trials; result.json keeps them all
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
+    only: Vec<String>,
+}
+
+pub fn execute(args: &Args) -> Result<Exit, Stop> {
+    let run = Run::open(&args.dir).map_err(Stop::refused)?;
+    let mut names: Vec<&str> = run.trials.iter().map(|trial| trial.name.as_str()).collect();
+    names.sort_unstable();
+    names.dedup();
+    if let Some(unknown) = args.only.iter().find(|name| !names.contains(&name.as_str())) {
+        return Err(Stop::refused(format_args!(
+            "--only: this result has no trial called {unknown:?}; it has {names:?}"
+        )));
+    }
+    let dir = match args.dir.parent() {
+        _ if args.dir.is_dir() => &args.dir,
+        Some(parent) if parent != Path::new("") => parent,
+        _ => Path::new("."),
+    };
+    draw(&run, &args.only, dir)
+}
+
+/// Writes the report's files, then prints its table.
+pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<Exit, Stop> {
+    report::write_only(run, only, dir).map_err(Stop::unavailable)?;
+    print(report::table(&run.only(only)))?;
+    note(format_args!("\nReport: {}", dir.join("report.html").display()));
+    Ok(Exit::Done)
+}

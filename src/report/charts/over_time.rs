@@ -1,0 +1,150 @@
+//! Panels with time along the bottom.
+
+use super::board::limit;
+use crate::report::draw::{
+    Axis, Band, BandKind, Labels, Limit, Lines, Point, Series, Slice, Strip, Strips,
+};
+use crate::report::story::{Entry, Metric, Story, Unit};
+use crate::results::figures::{percent, rate, seconds};
+use crate::results::{Audience, Fault, Interval, Phase};
+
+type Reading = fn(&Entry, &Interval) -> Option<f64>;
+
+pub fn p99(story: &Story) -> Lines {
+    // Intervals are not kept apart by audience, so only a goal for all requests applies to them.
+    let all = story.audience() == Audience::All;
+    let title = if all { "p99 over time" } else { "p99 of all requests over time" };
+    let limit = limit(story, Metric::P99).filter(|_| all);
+    lines(story, title, Unit::Millis, limit, |_, interval| interval.stats.latency_ms.p99)
+}
+
+/// [`p99`], lined up with the strips of [`outcomes`].
+pub fn p99_under_outcomes(story: &Story) -> Lines {
+    Lines { labels: Labels::Margin(Strips::MARGIN), ..p99(story) }
+}
+
+pub fn origin_queries(story: &Story) -> Lines {
+    lines(story, "Origin queries over time", Unit::PerSecond, None, |entry, interval| {
+        Some(entry.rate(interval.origin_queries, interval.duration_s))
+    })
+}
+
+pub fn origin_pool(story: &Story) -> Lines {
+    let pool = limit(story, Metric::OriginPool);
+    lines(story, "Origin connections in use", Unit::Count, pool, |entry, interval| {
+        Some(entry.per_round(interval.origin_in_use.into()) as f64)
+    })
+}
+
+fn lines(story: &Story, title: &str, unit: Unit, y_limit: Option<Limit>, read: Reading) -> Lines {
+    let series = |entry: &Entry| {
+        let point = |(index, interval): (usize, &Interval)| {
+            let (x, y) = (interval.start_s + interval.duration_s / 2.0, read(entry, interval)?);
+            let rounds = entry.rounds.iter();
+            let rounds = rounds.filter_map(|round| read(round, round.trial.intervals.get(index)?));
+            let spread = rounds.clone().reduce(f64::min).zip(rounds.reduce(f64::max));
+            let tip = format!("{} at {:.1} s", unit.show(y), interval.start_s);
+            Some(Point { x, y, spread, tip, dot: None })
+        };
+        let points: Vec<Option<Point>> =
+            entry.trial.intervals.iter().enumerate().map(point).collect();
+        let (name, pen) = (entry.label.clone(), super::pen(story, entry));
+        Series { trial: entry.index, name, pen, level: plateau(&points), points }
+    };
+    let series: Vec<Series> = story.entries.iter().map(series).collect();
+    let points = series.iter().flat_map(|series| series.points.iter().flatten());
+    let heights = points.map(|point| point.spread.map_or(point.y, |spread| spread.1));
+    let y = Axis::fitting(heights.chain(y_limit.map(|limit| limit.value)), unit).padded(0.1);
+    Lines { bands: bands(story), y_limit, ..Lines::new(title.into(), time(story), y, series) }
+}
+
+/// The height that a line keeps while it is high, by which a reader tells it from the others.
+fn plateau(points: &[Option<Point>]) -> Option<f64> {
+    let mut heights: Vec<f64> = points.iter().flatten().map(|point| point.y).collect();
+    heights.sort_by(f64::total_cmp);
+    heights.get(heights.len() * 4 / 5).copied()
+}
+
+pub fn outcomes(story: &Story) -> Strips {
+    let strip = |entry: &Entry| Strip {
+        trial: entry.index,
+        name: entry.label.clone(),
+        pen: super::pen(story, entry),
+        notes: notes(entry),
+        faults: fault_bands(story, &entry.trial.faults),
+        slices: entry.trial.intervals.iter().map(|interval| slice(entry, interval)).collect(),
+    };
+    let strips: Vec<Strip> = story.entries.iter().map(strip).collect();
+    let offered = strips.iter().flat_map(|strip| &strip.slices).map(|s| s.served + s.shed + s.lost);
+    let y = Axis::fitting(offered, Unit::PerSecond).padded(0.15);
+    Strips { title: "Requests served".into(), x: time(story), y, bands: bands(story), strips }
+}
+
+fn slice(entry: &Entry, interval: &Interval) -> Slice {
+    let stats = &interval.stats;
+    let [served, shed, lost] = [stats.ok, stats.shed, stats.timed_out + stats.failed]
+        .map(|count| entry.rate(count, interval.duration_s));
+    let share = stats.success().map(|share| format!(" ({})", percent(share))).unwrap_or_default();
+    let tip = format!(
+        "{} served{share}, {} shed, {} failed at {:.1} s",
+        rate(served),
+        rate(shed),
+        rate(lost),
+        interval.start_s
+    );
+    Slice { from: interval.start_s, to: interval.end_s(), served, shed, lost, tip }
+}
+
+fn notes(entry: &Entry) -> Vec<(String, bool)> {
+    let recovery = Metric::Recovery.of(entry).map(|time| match time {
+        0.0 | f64::INFINITY => (Metric::Recovery.show(time), time > 0.0),
+        _ => (format!("recovered after {}", seconds(time)), false),
+    });
+    recovery.into_iter().chain(entry.remarks().into_iter().map(|remark| (remark, false))).collect()
+}
+
+fn end(story: &Story) -> f64 {
+    let ends = story.entries.iter().filter_map(|entry| entry.trial.intervals.last());
+    ends.map(Interval::end_s).fold(0.0, f64::max)
+}
+
+fn time(story: &Story) -> Axis {
+    Axis::up_to(end(story), Unit::Seconds, 11)
+}
+
+/// The phases, and each fault once, although every trial meets it at a slightly different time.
+fn bands(story: &Story) -> Vec<Band> {
+    let mut faults: Vec<Fault> = Vec::new();
+    for fault in story.entries.iter().flat_map(|entry| &entry.trial.faults) {
+        faults.extend((!faults.iter().any(|known| known.is_like(fault))).then(|| fault.clone()));
+    }
+    let phases = story.entries.first().map(|entry| phase_bands(story, entry));
+    [phases.unwrap_or_default(), fault_bands(story, &faults)].concat()
+}
+
+fn phase_bands(story: &Story, entry: &Entry) -> Vec<Band> {
+    let phases = &entry.trial.phases;
+    let band = |phase: &Phase| Band {
+        from: phase.start_s,
+        to: phase.start_s + phase.duration_s,
+        label: match phase.warmup && !phase.name.contains("warm") {
+            true => format!("{} (warm-up)", phase.name),
+            false => phase.name.clone(),
+        },
+        kind: match story.focus.as_ref() == Some(&phase.name) {
+            true => BandKind::Focus,
+            false => BandKind::Phase,
+        },
+    };
+    phases.iter().filter(|_| phases.len() > 1).map(band).collect()
+}
+
+fn fault_bands(story: &Story, faults: &[Fault]) -> Vec<Band> {
+    let band = |fault: &Fault| Band {
+        from: fault.start_s,
+        to: fault.end_s.unwrap_or_else(|| end(story)),
+        label: fault.label.clone(),
+        kind: BandKind::Fault,
+    };
+    faults.iter().map(band).collect()
+}

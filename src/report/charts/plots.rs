@@ -1,0 +1,162 @@
+//! Panels that set one figure against another.
+
+use super::board::limit;
+use super::pen;
+use crate::report::draw::{Axis, Labels, Limit, Lines, Point, Series};
+use crate::report::story::{Entry, Metric, Story, Unit};
+use crate::results::figures::{digits, millis};
+use crate::results::{Step, Verdict};
+
+fn series(story: &Story, entry: &Entry, points: Vec<Option<Point>>) -> Series {
+    let level = points.iter().flatten().last().map(|point| point.y);
+    Series { trial: entry.index, name: entry.label.clone(), pen: pen(story, entry), level, points }
+}
+
+/// An axis that holds every point, its spread and the limit.
+fn heights(series: &[Series], limit: Option<Limit>, unit: Unit) -> Axis {
+    let points = series.iter().flat_map(|series| series.points.iter().flatten());
+    let heights = points.flat_map(|point| [Some(point.y), point.spread.map(|spread| spread.1)]);
+    let heights: Vec<f64> = heights.flatten().chain(limit.map(|limit| limit.value)).collect();
+    let zero = unit == Unit::Millis && heights.contains(&0.0);
+    let axis = Axis::fitting(heights, unit).padded(0.06);
+    if zero { axis.with_zero("0") } else { axis }
+}
+
+/// A trial's figure as a dot, hollow unless the trial meets its goal.
+fn dot(story: &Story, entry: &Entry, x: f64, metric: Metric) -> Option<Point> {
+    let hollow = entry.trial.verdict.is_some() && !entry.passes();
+    Some(Point {
+        x,
+        y: metric.of(entry).filter(|y| y.is_finite())?,
+        spread: metric.spread(entry),
+        tip: metric.label_with_spread(entry),
+        dot: Some((entry.index, pen(story, entry), hollow)),
+    })
+}
+
+/// Latency against the number of nines in the percentile, which stretches the tail.
+pub fn percentiles(story: &Story) -> Lines {
+    const STEPS_PER_NINE: u32 = 25;
+    let name =
+        |nines: f64| format!("p{}", digits(100.0 - 10f64.powf(2.0 - nines), nines as i32 + 2));
+    let curve = |entry: &Entry| {
+        let rounds: Vec<_> =
+            entry.rounds.iter().map(|r| r.stats().latency_ms.histogram()).collect();
+        let pooled = entry.stats().latency_ms.histogram();
+        let point = |step| {
+            let nines = f64::from(step) / f64::from(STEPS_PER_NINE);
+            let quantile = 1.0 - 10f64.powf(-nines);
+            let rounds = rounds.iter().filter(|round| !round.is_empty());
+            let rounds = rounds.map(|round| round.value_at_quantile(quantile) as f64 / 1e3);
+            let spread = rounds.clone().reduce(f64::min).zip(rounds.reduce(f64::max));
+            let y = pooled.value_at_quantile(quantile) as f64 / 1e3;
+            // The curve ends where there are too few samples to speak of such a percentile.
+            (pooled.len() as f64 >= 10f64.powf(nines)).then(|| Point {
+                x: nines,
+                y,
+                spread,
+                tip: format!("{}: {}", name(nines), millis(y)),
+                dot: None,
+            })
+        };
+        series(story, entry, (1..=4 * STEPS_PER_NINE).map(point).collect())
+    };
+    let curves: Vec<Series> = story.entries.iter().map(curve).collect();
+    let ticks = [2f64.log10(), 1.0, 2.0, 3.0, 4.0].map(|nines| (nines, name(nines)));
+    let y_limit = limit(story, Metric::P99).map(|limit| Limit { label: "goal for p99", ..limit });
+    let (x, y) =
+        (Axis::with_ticks(0.0, 4.0, ticks.into()), heights(&curves, y_limit, Unit::Millis));
+    let title = Metric::P99.title(story).replace("p99 latency", "Latency") + &story.during();
+    Lines { height: 420.0, y_limit, ..Lines::new(title, x, y, curves) }
+}
+
+pub fn p99_against_age(story: &Story) -> Lines {
+    let point = |entry: &Entry| {
+        let mut point = dot(story, entry, Metric::Oldest.of(entry)?, Metric::P99)?;
+        point.tip =
+            format!("p99: {}; oldest: {}", point.tip, Metric::Oldest.label_with_spread(entry));
+        Some(series(story, entry, vec![Some(point)]))
+    };
+    let points: Vec<Series> = story.entries.iter().filter_map(point).collect();
+    let (x_limit, y_limit) = (limit(story, Metric::Oldest), limit(story, Metric::P99));
+    let ages = story.entries.iter().filter_map(|entry| Metric::Oldest.of(entry));
+    let x = Axis::fitting(ages.chain(x_limit.map(|limit| limit.value)), Unit::Millis);
+    let y = heights(&points, y_limit, Unit::Millis);
+    let title = Metric::P99.title(story) + &story.during();
+    Lines {
+        x_title: "age of the oldest answer".into(),
+        height: 420.0,
+        labels: Labels::Beside,
+        x_limit,
+        y_limit,
+        ..Lines::new(title, x.with_zero("never stale"), y, points)
+    }
+}
+
+/// The scales that the search for headroom tried, in order.
+pub fn search(story: &Story) -> Lines {
+    let path = |entry: &Entry| {
+        let steps = entry.least_headroom().search.iter().flat_map(|search| &search.steps);
+        let point = |(number, step): (u32, &Step)| {
+            let tip = format!("{}: {}", Metric::Headroom.show(step.scale), step.verdict.word());
+            let dot = Some((entry.index, pen(story, entry), step.verdict != Verdict::Pass));
+            Some(Point { x: number.into(), y: step.scale, spread: None, tip, dot })
+        };
+        series(story, entry, (1..).zip(steps).map(point).collect())
+    };
+    let paths: Vec<Series> = story.entries.iter().map(path).collect();
+    let steps = paths.iter().map(|path| path.points.len()).max().unwrap_or(0);
+    let x = categories((1..=steps).map(|step| step.to_string()).collect());
+    let y = heights(&paths, None, Unit::Ratio);
+    let title = "Scale tried at each step (hollow: did not pass)".into();
+    Lines { x_title: "step".into(), ..Lines::new(title, x, y, paths) }
+}
+
+/// What the swept setting buys and what it costs: a panel for each figure that it moves.
+pub fn against_setting(story: &Story) -> Vec<Lines> {
+    use Metric::*;
+    let moves = |metric: &Metric| {
+        story.series().iter().any(|entries| {
+            let values = entries.iter().filter_map(|entry| metric.of(entry));
+            let range = values.clone().reduce(f64::min).zip(values.reduce(f64::max));
+            range.is_some_and(|(least, most)| most > least * 1.1)
+        })
+    };
+    let benefits = [Headroom, Peak, OriginQueries, Recovery, Detection].into_iter().filter(moves);
+    let costs = [Shed, Oversold, Stale, Oldest, WriteFanOut, ReadFanOut, Nodes, AppMemory];
+    let benefits = [Served, P99].into_iter().chain(benefits).map(|metric| ("Benefit", metric));
+    let costs = costs.into_iter().filter(moves).map(|metric| ("Cost", metric));
+    benefits.chain(costs).map(|(side, metric)| swept(story, side, metric)).collect()
+}
+
+fn swept(story: &Story, side: &str, metric: Metric) -> Lines {
+    let all = story.series();
+    let mut values: Vec<String> = Vec::new();
+    for value in story.entries.iter().filter_map(|entry| entry.trial.swept.as_ref()) {
+        values.extend((!values.contains(value)).then(|| value.clone()));
+    }
+    let point = |entry: &&Entry| {
+        let place = values.iter().position(|value| Some(value) == entry.trial.swept.as_ref())?;
+        let point = dot(story, entry, place as f64 + 1.0, metric)?;
+        Some(Point { tip: format!("{} at {}", point.tip, values[place]), ..point })
+    };
+    let line = |entries: &Vec<&Entry>| Series {
+        name: entries[0].trial.name.clone(),
+        ..series(story, entries[0], entries.iter().map(point).collect())
+    };
+    let lines: Vec<Series> = all.iter().map(line).collect();
+    let y_limit = limit(story, metric);
+    let y = heights(&lines, y_limit, metric.unit());
+    Lines {
+        x_title: story.run.sweep.clone().unwrap_or_default(),
+        height: 230.0,
+        y_limit,
+        ..Lines::new(format!("{side} · {}", metric.title(story)), categories(values), y, lines)
+    }
+}
+
+/// Evenly spaced labels, at 1, 2, 3 and so on.
+fn categories(labels: Vec<String>) -> Axis {
+    let end = labels.len().max(1) as f64 + 0.5;
+    Axis::with_ticks(0.5, end, (1..).map(f64::from).zip(labels).collect())
+}

@@ -1,0 +1,166 @@
+//! Two runs side by side, trial by trial.
+
+use std::path::Path;
+
+use super::charts::Scoreboard;
+use super::draw::{Pen, Picture};
+use super::story::{Entry, Metric, Story, gains, list};
+use super::tables::Table;
+use super::{Error, save, terminal};
+use crate::results::figures::rate;
+use crate::results::{Phase, Run, Verdict};
+
+pub struct Comparison<'a> {
+    before: Story<'a>,
+    after: Story<'a>,
+}
+
+/// One trial in the two runs.
+type Pair<'a> = (Option<&'a Entry>, Option<&'a Entry>);
+
+impl<'a> Comparison<'a> {
+    pub fn new(before: &'a Run, after: &'a Run) -> Self {
+        let before = Story::new(before);
+        let after = Story::focused(after, before.focus.as_deref());
+        Self { before, after }
+    }
+
+    /// The comparison as a terminal shows it.
+    pub fn table(&self) -> String {
+        let metrics = self.metrics();
+        let figures = metrics.iter().map(|metric| format!("#{}", metric.heading(&self.before)));
+        let columns = ["trial", "run"].map(String::from).into_iter().chain(figures);
+        let columns: Vec<String> = columns.chain(["verdict".into(), "cost".into()]).collect();
+        let mut table = Table::new(format!("Trials{}", self.before.during()), &columns);
+        for (place, side, entry) in self.rows() {
+            let figures = metrics.iter().map(|metric| metric.label_with_spread(entry));
+            let remarks: Vec<String> = entry.remarks().into_iter().take(2).collect();
+            let names = [entry.label.clone(), side.into()].into_iter();
+            table.push(
+                place,
+                names.chain(figures).chain([entry.verdict().into(), remarks.join("; ")]),
+            );
+        }
+        let notes = self.differences().into_iter().map(|note| format!("warning: {note}"));
+        terminal::sections(&self.headline(), &self.setting(), table.finished().into_iter(), notes)
+    }
+
+    /// Writes `compare.png` in `dir`.
+    pub fn write(&self, dir: &Path) -> Result<(), Error> {
+        save(dir, "compare.png", &self.picture().png())
+    }
+
+    pub(super) fn picture(&self) -> Picture {
+        let named = |(place, side, entry): (usize, &str, &Entry)| {
+            let label = format!("{}, {side}", entry.label);
+            let pen = if side == "before" { Pen::nth(place).faded() } else { Pen::nth(place) };
+            (Entry { label, ..entry.clone() }, pen)
+        };
+        let entries: Vec<(Entry, Pen)> = self.rows().into_iter().map(named).collect();
+        let rows = entries.iter().map(|(entry, pen)| (entry, *pen)).collect();
+        let mut picture =
+            Picture::new("compare", self.headline(), self.differences().join(" "), self.setting());
+        picture.row(&[&Scoreboard { story: &self.after, rows }.board(&self.metrics())]);
+        picture
+    }
+
+    fn metrics(&self) -> Vec<Metric> {
+        let mut metrics = self.after.leading_metrics();
+        metrics.push(Metric::Peak);
+        metrics.truncate(3);
+        metrics
+    }
+
+    /// Trials pair up by name. Two runs of one trial each pair up whatever their names.
+    fn pairs(&self) -> Vec<Pair<'_>> {
+        let (before, after) = (&self.before.entries, &self.after.entries);
+        if let ([before], [after]) = (before.as_slice(), after.as_slice()) {
+            return vec![(Some(before), Some(after))];
+        }
+        let kept =
+            before.iter().map(|old| (Some(old), after.iter().find(|e| e.label == old.label)));
+        let added = after.iter().filter(|new| before.iter().all(|old| old.label != new.label));
+        kept.chain(added.map(|new| (None, Some(new)))).collect()
+    }
+
+    fn rows(&self) -> Vec<(usize, &'static str, &Entry)> {
+        let sides = self.pairs().into_iter().enumerate().flat_map(|(place, (before, after))| {
+            [
+                before.map(|entry| (place, "before", entry)),
+                after.map(|entry| (place, "after", entry)),
+            ]
+        });
+        sides.flatten().collect()
+    }
+
+    fn headline(&self) -> String {
+        let pairs: Vec<_> =
+            self.pairs().into_iter().filter_map(|(old, new)| old.zip(new)).collect();
+        let those = |test: &dyn Fn(&Entry, &Entry) -> bool, one: &str, many: &str| {
+            let found = pairs.iter().filter(|(old, new)| test(old, new));
+            let names: Vec<&str> = found.map(|(_, new)| new.label.as_str()).collect();
+            let verb = if names.len() == 1 { one } else { many };
+            (!names.is_empty()).then(|| format!("{} {verb}", list(&names)))
+        };
+        let fails = |entry: &Entry| entry.trial.verdict == Some(Verdict::Fail);
+        let turned = |a: &Entry, b: &Entry| a.passes() && fails(b);
+        let improved = |a: &Entry, b: &Entry| !gains(a, b).is_empty();
+        let steady = |a: &Entry, b: &Entry| !turned(a, b) && !turned(b, a);
+        let moved =
+            |a: &Entry, b: &Entry| (steady(a, b) && improved(a, b), steady(a, b) && improved(b, a));
+        let changes = [
+            those(&turned, "no longer meets the goal", "no longer meet the goal"),
+            those(&|old, new| turned(new, old), "now meets the goal", "now meet the goal"),
+            those(&|old, new| moved(old, new) == (false, true), "does worse", "do worse"),
+            those(&|old, new| moved(old, new) == (true, false), "does better", "do better"),
+            those(&|old, new| moved(old, new) == (true, true), "gains and loses", "gain and lose"),
+        ];
+        let changes = match changes.into_iter().flatten().collect::<Vec<_>>().join("; ") {
+            _ if pairs.is_empty() => "the runs have no trial in common".into(),
+            changes if changes.is_empty() => "no trial clearly differs".into(),
+            changes => changes,
+        };
+        format!("{}, before and after: {changes}", self.after.run.name)
+    }
+
+    fn setting(&self) -> String {
+        match (self.before.setting(), self.after.setting()) {
+            (before, after) if before == after => before,
+            (before, after) => format!("Before: {before} After: {after}"),
+        }
+    }
+
+    /// Why the two runs may not be like for like.
+    fn differences(&self) -> Vec<String> {
+        let (before, after) = (self.before.run, self.after.run);
+        let parts = ["keys", "phases", "faults"].into_iter();
+        let changed: Vec<&str> =
+            parts.filter(|p| before.scenario[p] != after.scenario[p]).collect();
+        let changed =
+            (!changed.is_empty()).then(|| format!("the scenarios' {} differ", list(&changed)));
+        let reasons: Vec<String> = self.rate_difference().into_iter().chain(changed).collect();
+        let loads = (!reasons.is_empty()).then(|| {
+            format!("The loads differ, so this is not like for like: {}.", reasons.join("; "))
+        });
+        let goals = (self.before.goal() != self.after.goal()).then(|| "The goals differ.".into());
+        let cut =
+            [("first", before), ("second", after)].into_iter().filter(|(_, run)| !run.complete);
+        let cut = cut.map(|(which, _)| format!("The {which} run is incomplete."));
+        loads.into_iter().chain(goals).chain(cut).collect()
+    }
+
+    fn rate_difference(&self) -> Option<String> {
+        let (old, new) = (self.before.entries.first()?, self.after.entries.first()?);
+        let offered =
+            |entry: &Entry, phase: &Phase| entry.rate(phase.stats.offered, phase.duration_s);
+        let phases = old.trial.measured_phases().zip(new.trial.measured_phases());
+        let differing = phases.filter(|(a, b)| {
+            // Random arrivals differ by chance, by about the root of their number.
+            let chance = 4.0 / (a.stats.offered.max(1) as f64).sqrt();
+            !a.closed_loop && (offered(new, b) / offered(old, a) - 1.0).abs() > chance.max(0.03)
+        });
+        let (a, b) = differing.max_by_key(|(a, _)| a.stats.offered)?;
+        let (from, to) = (rate(offered(old, a)), rate(offered(new, b)));
+        Some(format!("“{}” was offered {from} before and {to} after", a.name))
+    }
+}

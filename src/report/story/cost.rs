@@ -1,0 +1,118 @@
+//! What each trial paid for its figures, in a few words.
+
+use super::{Entry, Metric};
+use crate::results::Stats;
+use crate::results::figures::{amount, bytes, count, counted, millis, percent};
+
+/// Fewer extra commands than this per request come from retries and redirects.
+const FAN_OUT: f64 = 1.2;
+
+/// The costs of `entry`, the gravest first. Nodes are counted against `before`.
+pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
+    let mut costs = audit(entry);
+    costs.extend(shed(entry));
+    let more_nodes = entry.trial.nodes.len().saturating_sub(before.trial.nodes.len());
+    costs.extend((more_nodes > 0).then(|| counted(more_nodes as u64, "more node")));
+    // Writes to replicas or an origin take several commands with no mitigation at all.
+    for (metric, what) in [(Metric::WriteFanOut, "write"), (Metric::ReadFanOut, "read")] {
+        let commands = metric.of(entry).filter(|&commands| commands >= FAN_OUT);
+        let commands = commands.filter(|_| !entry.trial.setup.mechanisms.is_empty());
+        costs.extend(commands.map(|n| format!("{} commands for each hot {what}", amount(n))));
+    }
+    costs.extend(stale(entry));
+    costs.extend(overheads(entry));
+    if entry.trial.setup.mechanisms.is_empty() {
+        costs.extend(collateral(entry));
+    }
+    if costs.is_empty() {
+        let unmitigated = entry.index == before.index && entry.trial.setup.mechanisms.is_empty();
+        costs.push(match () {
+            () if entry.is_control(before) => "a control: the same load with no fault".into(),
+            () if unmitigated => "no mitigation".into(),
+            () => "no cost measured".into(),
+        });
+    }
+    costs
+}
+
+impl Entry {
+    /// Whether it differs from `before` by leaving the faults out, not by mitigating them.
+    pub(super) fn is_control(&self, before: &Self) -> bool {
+        let faulted = |entry: &Self| entry.trial.faults.iter().any(|fault| fault.planned);
+        let bare = self.trial.complete && self.trial.setup.mechanisms.is_empty();
+        bare && faulted(before) && !faulted(self)
+    }
+}
+
+fn audit(entry: &Entry) -> Vec<String> {
+    let stock = entry.trial.stock.clone().unwrap_or_default();
+    let counters = entry.trial.counters.clone().unwrap_or_default();
+    let findings = [
+        (stock.oversold, "unit", " oversold"),
+        (stock.lost_writes + counters.lost_writes, "acknowledged write", " lost"),
+        (stock.stranded, "unit", " stranded"),
+        (stock.false_sellouts, "false sell-out", ""),
+    ];
+    let found = findings.into_iter().filter(|&(number, ..)| number > 0);
+    found.map(|(number, noun, verb)| counted(entry.per_round(number), noun) + verb).collect()
+}
+
+/// The phase in focus if the cost shows there, or else the whole trial, with words to say so.
+fn where_seen(entry: &Entry, seen: fn(&Stats) -> bool) -> Option<(&Stats, &'static str)> {
+    [(&entry.phase.stats, ""), (&entry.trial.total, " overall")].into_iter().find(|(s, _)| seen(s))
+}
+
+fn shed(entry: &Entry) -> Option<String> {
+    let (stats, scope) = where_seen(entry, |stats| stats.shed > 0)?;
+    let bystanders = match entry.phase.bystanders.success() {
+        Some(1.0) => ", every bystander served".into(),
+        Some(share) => format!(", {} of bystanders served", percent(share)),
+        None => String::new(),
+    };
+    Some(format!("{} shed{scope}{bystanders}", percent(stats.share(stats.shed)?)))
+}
+
+fn stale(entry: &Entry) -> Option<String> {
+    let Some((stats, scope)) = where_seen(entry, |stats| stats.stale > Some(0) && stats.ok > 0)
+    else {
+        let copies = ["l1_cache", "edge_cache", "replicas"];
+        let risks = entry.trial.setup.mechanisms.iter().any(|name| copies.contains(&name.as_str()));
+        let unknown = entry.trial.total.ok > 0 && entry.trial.total.stale.is_none();
+        return (risks && unknown).then(|| "stale answers possible, not measured".into());
+    };
+    let share = percent(stats.stale? as f64 / stats.ok as f64);
+    let age = entry.trial.total.stale_age_ms.max.map(|ms| format!(", by up to {}", millis(ms)));
+    Some(format!("{share} of answers stale{scope}{}", age.unwrap_or_default()))
+}
+
+fn overheads(entry: &Entry) -> Vec<String> {
+    let costs = &entry.trial.costs;
+    let each = |number| entry.per_round(number);
+    let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
+    let wait = millis(costs.waited_s * 1e3 / costs.waits.max(1) as f64);
+    let copies = match costs.extra_bytes {
+        0 => String::new(),
+        size => format!(" ({})", bytes(size)),
+    };
+    let overheads = [
+        (
+            costs.waits,
+            format!("{} waited {wait} on average", counted(each(costs.waits), "request")),
+        ),
+        (probes, counted(each(probes), "detector command")),
+        (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
+        (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
+        (costs.app_bytes, format!("{} per app", bytes(costs.app_bytes))),
+        (costs.retries, format!("{} retried", count(each(costs.retries)))),
+    ];
+    overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()
+}
+
+/// The price of doing nothing, for those who never asked for a hot key.
+fn collateral(entry: &Entry) -> Option<String> {
+    let bystanders = &entry.phase.bystanders;
+    let harmed = bystanders.share(bystanders.timed_out + bystanders.failed).filter(|&s| s > 0.0)?;
+    let how = if bystanders.failed == 0 { "timed out" } else { "failed" };
+    let too = if entry.phase.hot.ok < entry.phase.hot.offered { " too" } else { "" };
+    Some(format!("{} of bystanders {how}{too}", percent(harmed)))
+}

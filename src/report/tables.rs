@@ -1,0 +1,292 @@
+//! The tables of a report, as plain text for the terminal, Markdown and the page to dress.
+
+use super::story::{Entry, Metric, Story, plain};
+use crate::results::figures::{bytes, count, millis, percent, rate, seconds};
+use crate::results::{Fault, Node, Phase, Role, SlowRequest, Stats, TopKey};
+
+pub struct Table {
+    pub title: String,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+}
+
+pub struct Column {
+    pub name: String,
+    /// Figures line up on the right.
+    pub figure: bool,
+}
+
+pub struct Row {
+    /// The entry that the page hides it with.
+    pub trial: usize,
+    pub cells: Vec<String>,
+}
+
+impl Table {
+    /// The name of a column of figures starts with `#`.
+    pub fn new(title: impl Into<String>, columns: &[impl AsRef<str>]) -> Self {
+        let column = |name: &str| Column {
+            name: plain(name.trim_start_matches('#')),
+            figure: name.starts_with('#'),
+        };
+        let columns = columns.iter().map(|name| column(name.as_ref())).collect();
+        Self { title: plain(&title.into()), columns, rows: Vec::new() }
+    }
+
+    pub fn push(&mut self, trial: usize, cells: impl IntoIterator<Item = String>) {
+        self.rows.push(Row { trial, cells: cells.into_iter().map(|cell| plain(&cell)).collect() });
+    }
+
+    /// The table less the columns that are blank in every row; nothing if it has no rows.
+    pub fn finished(mut self) -> Option<Self> {
+        for at in (0..self.columns.len()).rev() {
+            if self.rows.iter().all(|row| row.cells[at].is_empty()) {
+                self.columns.remove(at);
+                self.rows.iter_mut().for_each(|row| drop(row.cells.remove(at)));
+            }
+        }
+        (!self.rows.is_empty()).then_some(self)
+    }
+}
+
+/// A table whose first column names the trial, with any number of rows for each.
+fn by_trial<'a, Rows: IntoIterator<Item = Vec<String>>>(
+    story: &'a Story,
+    title: &str,
+    columns: &[&str],
+    rows: impl Fn(&'a Entry) -> Rows,
+) -> Option<Table> {
+    let mut table = Table::new(title, &[&["trial"], columns].concat());
+    for entry in &story.entries {
+        for cells in rows(entry) {
+            table.push(entry.index, [entry.label.clone()].into_iter().chain(cells));
+        }
+    }
+    table.finished()
+}
+
+fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
+    value.map_or_else(|| "–".into(), show)
+}
+
+const STATS: [&str; 9] =
+    ["#offered", "#served", "#shed", "#timed out", "#failed", "#stale", "#p50", "#p99", "#max"];
+
+fn stats_cells(entry: &Entry, stats: &Stats) -> Vec<String> {
+    let share = |count| stats.share(count).filter(|_| count > 0).map(percent).unwrap_or_default();
+    let stale = stats.stale.filter(|&stale| stale > 0 && stats.ok > 0);
+    let latency = &stats.latency_ms;
+    let mut cells = vec![count(entry.per_round(stats.offered)), or_dash(stats.success(), percent)];
+    cells.extend([stats.shed, stats.timed_out, stats.failed].map(share));
+    cells.push(stale.map(|stale| percent(stale as f64 / stats.ok as f64)).unwrap_or_default());
+    cells.extend([latency.p50, latency.p99, latency.max].map(|ms| or_dash(ms, millis)));
+    cells
+}
+
+/// Each trial's leading figures, its verdict, and at most `costs` of its costs.
+pub fn overview(story: &Story, costs: usize) -> Option<Table> {
+    let mut metrics = story.leading_metrics();
+    metrics.push(Metric::Peak);
+    let names: Vec<String> = metrics.iter().map(|m| format!("#{}", m.heading(story))).collect();
+    let columns: Vec<&str> = names.iter().map(String::as_str).chain(["verdict", "cost"]).collect();
+    by_trial(story, &format!("Trials{}", story.during()), &columns, |entry| {
+        let remarks: Vec<String> = entry.remarks().into_iter().take(costs).collect();
+        let figures = metrics.iter().map(|metric| metric.label_with_spread(entry));
+        [figures.chain([entry.verdict().into(), remarks.join("; ")]).collect()]
+    })
+}
+
+/// The tables that only some scenarios have, and that their readers came for.
+pub fn findings(story: &Story) -> Vec<Table> {
+    let tables = [groups, origin, faults, stock, counters, detection];
+    tables.into_iter().filter_map(|table| table(story)).collect()
+}
+
+/// The tables for looking things up.
+pub fn details(story: &Story) -> Vec<Table> {
+    let tables = [phases(story), audiences(story), nodes(story), errors(story), top_keys(story)];
+    tables.into_iter().chain([slowest(story, usize::MAX)]).flatten().collect()
+}
+
+fn groups(story: &Story) -> Option<Table> {
+    let columns = ["group", "#offered", "#served", "#p99", "#origin queries"];
+    by_trial(story, "Key groups", &columns, |entry| {
+        let groups = entry.trial.groups.iter().filter(|_| entry.trial.groups.len() > 1);
+        groups.map(|group| {
+            let queries =
+                entry.trial.origin.as_ref().map(|_| entry.per_round(group.origin_queries));
+            vec![
+                group.name.clone(),
+                count(entry.per_round(group.stats.offered)),
+                or_dash(group.stats.success(), percent),
+                or_dash(group.stats.latency_ms.p99, millis),
+                queries.map(count).unwrap_or_default(),
+            ]
+        })
+    })
+}
+
+fn counts<const N: usize>(entry: &Entry, numbers: [u64; N]) -> Vec<String> {
+    numbers.map(|number| count(entry.per_round(number))).into()
+}
+
+fn origin(story: &Story) -> Option<Table> {
+    by_trial(story, "Origin", &["#queries", "#most in use", "#most waiting", "#pool"], |entry| {
+        entry.trial.origin.as_ref().map(|origin| {
+            let used = [origin.queries, origin.peak_in_use.into(), origin.peak_waiting.into()];
+            [counts(entry, used), vec![count(origin.connections.into())]].concat()
+        })
+    })
+}
+
+fn faults(story: &Story) -> Option<Table> {
+    by_trial(story, "Faults", &["fault", "#from", "#until", "#time to recover"], |entry| {
+        entry.trial.faults.iter().map(|fault: &Fault| {
+            let rounds = entry.each_round().iter().flat_map(|round| &round.trial.faults);
+            let times = rounds.filter(|seen| seen.is_like(fault)).map(|seen| seen.recovery_s);
+            let longest = times.map(|time| time.unwrap_or(f64::INFINITY)).fold(0.0, f64::max);
+            vec![
+                fault.label.clone() + if fault.planned { "" } else { " (unplanned)" },
+                format!("{:.1} s", fault.start_s),
+                fault.end_s.map_or_else(|| "the end".into(), |end| format!("{end:.1} s")),
+                Metric::Recovery.show(longest),
+            ]
+        })
+    })
+}
+
+fn stock(story: &Story) -> Option<Table> {
+    let columns = [
+        "#units",
+        "#sold",
+        "#oversold",
+        "#left",
+        "#stranded",
+        "#false sell-outs",
+        "#unknown",
+        "#lost",
+        "#returned",
+    ];
+    by_trial(story, "Stock audit", &columns, |entry| {
+        entry.trial.stock.as_ref().map(|s| {
+            let sales = counts(entry, [s.units, s.sold, s.oversold, s.remaining, s.stranded]);
+            [sales, counts(entry, [s.false_sellouts, s.unknown, s.lost_writes, s.returned])]
+                .concat()
+        })
+    })
+}
+
+fn counters(story: &Story) -> Option<Table> {
+    let columns = ["#acknowledged", "#in Redis", "#unknown", "#lost"];
+    by_trial(story, "Counter audit", &columns, |entry| {
+        let audit = entry.trial.counters.as_ref();
+        audit.map(|c| counts(entry, [c.acknowledged, c.stored, c.unknown, c.lost_writes]))
+    })
+}
+
+fn detection(story: &Story) -> Option<Table> {
+    let columns =
+        ["detector", "#keys found", "#slowest", "#precision", "#recall", "#commands", "#read"];
+    by_trial(story, "Detection", &columns, |entry| {
+        entry.trial.detection.as_ref().map(|detection| {
+            let found = detection.onsets.iter().filter_map(|onset| onset.found_after_s);
+            vec![
+                detection.detector.clone(),
+                format!("{} of {}", found.clone().count(), detection.onsets.len()),
+                or_dash(found.reduce(f64::max), seconds),
+                Metric::Precision.label(entry),
+                Metric::Recall.label(entry),
+                Metric::DetectorCommands.label(entry),
+                bytes(entry.per_round(detection.bytes)),
+            ]
+        })
+    })
+}
+
+fn phases(story: &Story) -> Option<Table> {
+    by_trial(story, "Phases", &[&["phase"], &STATS[..], &["verdict"]].concat(), |entry| {
+        entry.trial.phases.iter().map(|phase: &Phase| {
+            let verdict = match &entry.trial.goal {
+                _ if phase.warmup => "warm-up",
+                Some(goal) => goal.verdict(phase).word(),
+                None => "",
+            };
+            [vec![phase.name.clone()], stats_cells(entry, &phase.stats), vec![verdict.into()]]
+                .concat()
+        })
+    })
+}
+
+fn audiences(story: &Story) -> Option<Table> {
+    let columns = [&["requests"], &STATS[..]].concat();
+    by_trial(story, "Hot requests and bystanders, over all phases", &columns, |entry| {
+        let trial = &entry.trial;
+        [("all", &trial.total), ("hot", &trial.hot), ("bystanders", &trial.bystanders)]
+            .map(|(name, stats)| [vec![name.into()], stats_cells(entry, stats)].concat())
+    })
+}
+
+fn nodes(story: &Story) -> Option<Table> {
+    let columns = ["node", "#shard", "role", "#demand", "#at its peak", "#sent", "#traffic"];
+    by_trial(story, "Nodes", &columns, |entry| {
+        entry.trial.nodes.iter().enumerate().map(|(index, node): (usize, &Node)| {
+            let during =
+                |phase: &Phase| Some(entry.rate(*phase.demand.get(index)?, phase.duration_s));
+            vec![
+                node.address.clone(),
+                node.shard.to_string(),
+                if node.role == Role::Primary { "primary" } else { "replica" }.into(),
+                count(entry.per_round(node.demand)),
+                or_dash(entry.trial.measured_phases().filter_map(during).reduce(f64::max), rate),
+                count(entry.per_round(node.commands)),
+                bytes(entry.per_round(node.bytes)),
+            ]
+        })
+    })
+}
+
+fn errors(story: &Story) -> Option<Table> {
+    by_trial(story, "Errors", &["error", "#requests"], |entry| {
+        let errors = entry.trial.errors.iter();
+        errors.map(|(error, &number)| vec![error.clone(), count(entry.per_round(number))])
+    })
+}
+
+/// The first trial's: every trial is offered the same keys.
+pub fn top_keys(story: &Story) -> Option<Table> {
+    let first = story.entries.first()?;
+    let mut table = Table::new(
+        format!("Top keys in {}", first.label),
+        &["key", "#requests", "#share", "#shard"],
+    );
+    for TopKey { key, requests, shard, .. } in &first.trial.top_keys {
+        let share = or_dash(first.trial.total.share(*requests), percent);
+        let cells = [key.clone(), count(first.per_round(*requests)), share, shard.to_string()];
+        table.push(first.index, cells);
+    }
+    table.finished()
+}
+
+/// At most `each` requests of each trial.
+pub fn slowest(story: &Story, each: usize) -> Option<Table> {
+    let columns = [
+        "id", "key", "hot", "request", "#due", "outcome", "#latency", "#limiter", "#pool",
+        "#Redis", "#lock", "#origin",
+    ];
+    by_trial(story, "Slowest requests", &columns, |entry| {
+        entry.trial.slowest.iter().take(each).map(|request: &SlowRequest| {
+            let SlowRequest { limiter_ms, pool_ms, redis_ms, lock_ms, origin_ms, .. } = *request;
+            let mut cells = vec![
+                request.id.clone(),
+                request.key.clone(),
+                if request.hot { "hot" } else { "" }.into(),
+                if request.write { "write" } else { "read" }.into(),
+                format!("{:.3} s", request.due_s),
+                request.outcome.clone(),
+            ];
+            let times = [request.latency_ms, limiter_ms, pool_ms, redis_ms, lock_ms, origin_ms];
+            cells.extend(times.map(millis));
+            cells
+        })
+    })
+}

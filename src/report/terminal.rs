@@ -1,0 +1,78 @@
+//! The report as a terminal shows it.
+
+use comfy_table::{
+    Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, LineStyle,
+    TableStyle,
+};
+use console::{measure_text_width, style};
+
+use super::story::{Story, plain};
+use super::tables::{self, Table};
+
+const WIDTH: usize = 100;
+
+pub fn report(story: &Story) -> String {
+    let tables = tables::overview(story, 2).into_iter().chain(tables::findings(story));
+    let warnings = story.warnings().into_iter().map(|warning| format!("warning: {warning}"));
+    sections(&story.headline().to_string(), &story.setting(), tables, warnings)
+}
+
+pub fn sections(
+    headline: &str,
+    setting: &str,
+    tables: impl Iterator<Item = Table>,
+    warnings: impl Iterator<Item = String>,
+) -> String {
+    let mut sections = vec![format!("{}\n{}", style(wrap(headline)).bold(), wrap(setting))];
+    sections
+        .extend(tables.map(|table| format!("{}\n{}", style(&table.title).bold(), grid(&table))));
+    sections.extend(warnings.map(|warning| style(wrap(&warning)).yellow().to_string()));
+    sections.join("\n\n").trim_end().to_owned()
+}
+
+fn grid(table: &Table) -> String {
+    let mut grid = comfy_table::Table::new();
+    grid.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─')))
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH as u16)
+        .set_header(table.columns.iter().map(|column| &column.name));
+    if !console::colors_enabled() {
+        grid.force_no_tty();
+    }
+    for row in &table.rows {
+        grid.add_row(row.cells.iter().zip(&table.columns).map(|(text, column)| {
+            let colour = match text.rsplit(' ').next().filter(|_| column.name == "verdict") {
+                Some("passes") => Color::Green,
+                Some("fails") => Color::Red,
+                Some(_) => Color::Yellow,
+                None => return Cell::new(text),
+            };
+            Cell::new(text).fg(colour).add_attribute(Attribute::Bold)
+        }));
+    }
+    for (index, (drawn, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
+        drawn.set_padding((0, 2));
+        if column.figure {
+            drawn.set_cell_alignment(CellAlignment::Right);
+        }
+        // Prose takes the wrapping, so that short names and figures stay on one line.
+        let short = table.rows.iter().all(|row| measure_text_width(&row.cells[index]) <= 16);
+        if short && column.name.len() <= 12 {
+            drawn.set_constraint(ColumnConstraint::ContentWidth);
+        }
+    }
+    grid.trim_fmt()
+}
+
+fn wrap(text: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in plain(text).split(' ') {
+        match lines.last_mut() {
+            Some(line) if measure_text_width(line) + measure_text_width(word) < WIDTH => {
+                *line = format!("{line} {word}");
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,154 @@
+use super::runs::{self, changed};
+use crate::report::story::Story;
+use crate::report::{Comparison, table};
+use crate::results::sample::{Spike, drowning, run, spike};
+use crate::results::{Audience, Run};
+
+#[track_caller]
+fn says(run: &Run, expected: &str) {
+    assert_eq!(Story::new(run).headline().to_string().replace("flash-sale: ", ""), expected);
+}
+
+#[test]
+fn an_overload_names_the_first_trial_that_passes_and_its_cost() {
+    says(
+        &runs::flash_sale(),
+        "l1_cache lifts success from 62% to 100% and cuts p99 from 250 ms to 0.4 ms. \
+         Its cost: 74% of answers stale, by up to 1 s.",
+    );
+}
+
+#[test]
+fn a_stampede_that_all_survive_is_about_origin_queries() {
+    says(
+        &runs::stampede(),
+        "single_flight cuts origin queries from 6,000 to 40. Its cost: 900 requests waited 50 ms \
+         on average. The goal is already met by none.",
+    );
+}
+
+#[test]
+fn a_fault_is_about_recovery_and_a_control_never_wins() {
+    says(
+        &runs::outage(),
+        "breaker lifts success from 50% to 99.95% and recovers in 1.5 s, where none does not. \
+         Its cost: 0.05% shed, 99.95% of bystanders served.",
+    );
+}
+
+#[test]
+fn wrong_answers_lead_where_all_are_served() {
+    says(
+        &runs::stock_rush(),
+        "lua sells 1,000 of 1,000 units, where naive oversells by 40. Its cost: none measured.",
+    );
+    says(
+        &runs::price_change(),
+        "pubsub cuts the oldest answer's age from 1 s to 4 ms. \
+         Its cost: 2% of answers stale, by up to 4 ms.",
+    );
+}
+
+#[test]
+fn foresight_is_disclosed_and_never_the_quickest_detector() {
+    let run = runs::detectors();
+    let story = Story::new(&run);
+    assert!(story.headline().caveats.ends_with("client is the quickest, within 0.3 s."));
+    assert!(story.setting().ends_with("(foresight): known."));
+}
+
+#[test]
+fn a_search_names_the_most_headroom_and_a_sweep_the_turning_point() {
+    says(
+        &runs::headroom(),
+        "l1_cache lifts headroom from 5,000/s to at least 80,000/s, 16 times the load. \
+         Its cost: none measured.",
+    );
+    says(
+        &runs::sweep(&["none", "l1_cache"], 3),
+        "with l1_cache.ttl at 40ms rather than 10ms, l1_cache cuts p99 from 120 ms to 30 ms. \
+         Its cost: 5% of answers stale, by up to 40 ms.",
+    );
+}
+
+#[test]
+fn no_winner_is_named_where_the_rounds_overlap() {
+    says(
+        &runs::repeated(&[[40.0, 8.0], [7.0, 5.0]]),
+        "replicas is not clearly better than none over the rounds.",
+    );
+    says(
+        &runs::repeated(&[[40.0, 8.0], [40.0, 8.0]]),
+        "replicas cuts p99 from 40 ms to 8 ms. Its cost: none measured.",
+    );
+}
+
+#[test]
+fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
+    let limit = Spike { shed: 0.57, ..spike("rate_limit") };
+    says(
+        &run([drowning().trial(), limit.trial()]),
+        "no trial meets the goal; rate_limit cuts p99 from 250 ms to 6 ms and cuts the busiest \
+         node's demand from 23,500/s to 8,400/s, but success falls from 62% to 43%. \
+         Its cost: 57% shed, 43% of bystanders served.",
+    );
+}
+
+#[test]
+fn a_lone_or_unbeaten_trial_gets_its_own_figures() {
+    says(&run([drowning().trial()]), "none misses the goal: it serves 62% with a p99 of 250 ms.");
+    says(
+        &run([spike("none").trial(), spike("same").trial()]),
+        "none meets the goal: it serves 100% with a p99 of 6 ms.",
+    );
+    says(&run([]), "no trial was measured.");
+    assert!(table(&runs::interrupted()).starts_with("flash-sale (incomplete): none misses"));
+}
+
+#[test]
+fn a_near_miss_never_reads_as_the_goal() {
+    says(
+        &run([Spike { p99_ms: 50.3, ..spike("none") }.trial()]),
+        "none misses the goal: it serves 100% with a p99 of 50.303 ms.",
+    );
+}
+
+#[test]
+fn a_goal_for_bystanders_is_told_in_their_figures() {
+    let run = changed(run([drowning().trial(), drowning().trial()]), |index, trial| {
+        trial.goal.as_mut().unwrap().of = Audience::Bystanders;
+        if index == 1 {
+            (trial.name, trial.phases[1].bystanders) = ("fix".into(), spike("").trial().total);
+        }
+    });
+    assert!(table(&run).contains("fix lifts bystanders' success from 62% to 100%"));
+}
+
+#[test]
+fn a_generator_that_fell_behind_qualifies_the_claim() {
+    let run = changed(runs::flash_sale(), |index, trial| {
+        trial.phases[1].stats.lagged = if index == 0 { 40_000 } else { 0 };
+    });
+    assert!(Story::new(&run).headline().caveats.ends_with("could not keep up in none."));
+}
+
+#[test]
+fn the_setting_says_that_a_link_limit_is_modelled() {
+    let run = changed(runs::flash_sale(), |_, trial| {
+        (trial.setup.cpu_limit, trial.setup.ops_limit) = (None, Some(5000.0));
+    });
+    assert!(Story::new(&run).setting().contains("held to 5,000 commands/s by a modelled link"));
+}
+
+#[test]
+fn a_comparison_names_what_changed_and_says_when_the_loads_differ() {
+    let before = run([drowning().trial(), spike("fix").trial()]);
+    let same = Comparison::new(&before, &before).table();
+    assert!(same.contains("no trial clearly differs") && !same.contains("warning"), "{same}");
+
+    let heavier = Spike { name: "fix".into(), ..drowning() }.trial();
+    let after = changed(run([drowning().trial(), heavier]), |_, t| t.phases[1].duration_s /= 2.0);
+    let text = Comparison::new(&before, &after).table().replace('\n', " ");
+    assert!(text.contains("fix no longer meets the goal"), "{text}");
+    assert!(text.contains("“sale” was offered 25,200/s before and 50,400/s after"), "{text}");
+}

@@ -1,0 +1,4 @@
+mod files;
+mod geometry;
+mod headlines;
+mod runs;

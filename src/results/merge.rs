@@ -1,0 +1,143 @@
+//! Joins the slices of a distributed run into an ordinary result.
+
+use super::{Node, Run, Trial, Warning};
+
+/// A slice that starts later than this puts its requests in the wrong intervals.
+const LATE_S: f64 = 0.25;
+
+/// `position` is a result's place among those given, from 0.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum MergeError {
+    #[error("it is not a slice: only results of `hotshard run --slice` can be merged")]
+    Whole { position: usize },
+    #[error("it is a slice of another run: all slices need the same scenario, flags and start")]
+    Foreign { position: usize },
+    #[error("slice {index} is given twice: name each slice once")]
+    Repeated { position: usize, index: u32 },
+    #[error("slice {index}/{of} is missing: name the folders of all {of} slices")]
+    Missing { index: u32, of: u32 },
+}
+
+impl MergeError {
+    /// Which of the results is at fault, if one is.
+    pub fn position(&self) -> Option<usize> {
+        match *self {
+            Self::Whole { position }
+            | Self::Foreign { position }
+            | Self::Repeated { position, .. } => Some(position),
+            Self::Missing { .. } => None,
+        }
+    }
+}
+
+impl Run {
+    /// Adds up the histograms and counters of all the slices of one run, and judges the sum.
+    pub fn merge(slices: &[Self]) -> Result<Self, MergeError> {
+        let slices = in_order(slices)?;
+        // A trial that some slice never played carried only part of the load.
+        let played = slices.iter().map(|slice| slice.trials.len()).min().unwrap_or(0);
+        let trial =
+            |index: usize| join(slices.iter().map(|slice| slice.trials[index].clone()).collect());
+        Ok(Self {
+            complete: slices.iter().all(|slice| slice.complete && slice.trials.len() == played),
+            command: unsliced(&slices[0].command),
+            slice: None,
+            trials: (0..played).map(trial).collect(),
+            ..slices[0].clone()
+        })
+    }
+}
+
+fn in_order(runs: &[Run]) -> Result<Vec<&Run>, MergeError> {
+    let mut found: Vec<(u32, &Run)> = Vec::new();
+    let mut of = 1;
+    for (position, run) in runs.iter().enumerate() {
+        let slice = run.slice.as_ref().ok_or(MergeError::Whole { position })?;
+        let first = runs[0].slice.as_ref().unwrap_or(slice);
+        let same_trials = (run.trials.iter().zip(&runs[0].trials))
+            .all(|(a, b)| (a.label(), a.round) == (b.label(), b.round));
+        of = first.of.max(1);
+        if slice.run_id != first.run_id || slice.of != of || slice.index >= of || !same_trials {
+            return Err(MergeError::Foreign { position });
+        }
+        if found.iter().any(|&(index, _)| index == slice.index) {
+            return Err(MergeError::Repeated { position, index: slice.index });
+        }
+        found.push((slice.index, run));
+    }
+    let slice = |index| {
+        let run = found.iter().find(|(found, _)| *found == index).map(|&(_, run)| run);
+        run.ok_or(MergeError::Missing { index, of })
+    };
+    (0..of).map(slice).collect()
+}
+
+/// One trial from its parts, slice 0's first.
+fn join(mut parts: Vec<Trial>) -> Trial {
+    let mut nodes: Vec<Node> = Vec::new();
+    for node in parts.iter().flat_map(|part| &part.nodes) {
+        if nodes.iter().all(|known| known.address != node.address) {
+            nodes.push(Node { demand: 0, commands: 0, bytes: 0, ..node.clone() });
+        }
+    }
+    parts.iter_mut().for_each(|part| reorder(part, &nodes));
+
+    let mut trial = parts[0].plus(&parts[1..]);
+    trial.started = parts.iter().map(|part| part.started).fold(f64::INFINITY, f64::min);
+    trial.generator.threads =
+        parts.iter().fold(0, |sum, part| part.generator.threads.saturating_add(sum));
+    audit(&mut trial, &parts[0]);
+
+    trial.warnings.retain(|warning| !matches!(warning, Warning::LateStart { .. }));
+    for (slice, part) in (0..).zip(&parts) {
+        let own = part.warnings.iter().find(|warning| matches!(warning, Warning::LateStart { .. }));
+        let by_s = part.started - trial.started;
+        let seen = (by_s > LATE_S).then_some(Warning::LateStart { slice, by_s });
+        trial.warnings.extend(own.cloned().or(seen));
+    }
+    trial.judge();
+    trial
+}
+
+/// Each slice lists the nodes in the order that it met them.
+fn reorder(trial: &mut Trial, nodes: &[Node]) {
+    let place = |node: &Node| trial.nodes.iter().position(|own| own.address == node.address);
+    let places: Vec<Option<usize>> = nodes.iter().map(place).collect();
+    let phases = trial.phases.iter_mut().map(|phase| &mut phase.demand);
+    for demand in phases.chain(trial.intervals.iter_mut().map(|interval| &mut interval.demand)) {
+        *demand =
+            places.iter().map(|&at| *at.and_then(|at| demand.get(at)).unwrap_or(&0)).collect();
+    }
+    let own = |(node, at): (&Node, &Option<usize>)| at.map_or(node, |at| &trial.nodes[at]).clone();
+    trial.nodes = nodes.iter().zip(&places).map(own).collect();
+}
+
+/// Sets what all buyers were told against what Redis holds, which slice 0 alone read.
+fn audit(trial: &mut Trial, first: &Trial) {
+    if let (Some(sum), Some(read)) = (&mut trial.counters, &first.counters) {
+        sum.stored = read.stored;
+        sum.lost_writes = sum.acknowledged.saturating_sub(sum.stored);
+    }
+    if let (Some(sum), Some(read)) = (&mut trial.stock, &first.stock) {
+        (sum.units, sum.remaining) = (read.units, read.remaining);
+        sum.oversold = sum.oversold.max(sum.sold.saturating_sub(sum.units));
+        let accounted = (sum.sold + sum.remaining).saturating_sub(sum.oversold);
+        sum.stranded = sum.units.saturating_sub(accounted);
+        sum.lost_writes = accounted.saturating_sub(sum.units);
+    }
+}
+
+/// The command that offers the whole load from one machine.
+fn unsliced(command: &[String]) -> Vec<String> {
+    const FLAGS: [&str; 2] = ["--slice", "--start-at"];
+    let mut words = command.iter();
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        if FLAGS.contains(&word.as_str()) {
+            words.next();
+        } else if !word.split_once('=').is_some_and(|(flag, _)| FLAGS.contains(&flag)) {
+            kept.push(word.clone());
+        }
+    }
+    kept
+}

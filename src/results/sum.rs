@@ -1,0 +1,191 @@
+//! Adds trials up: the slices of a distributed run, or the rounds of `--repeat`.
+
+use std::cmp::Reverse;
+use std::mem::discriminant;
+use std::ops::AddAssign;
+
+use super::{Costs, Counters, Detection, Fault, Interval, Origin, Phase, Stock, Trial};
+
+impl Trial {
+    /// Adds the counts and histograms of `others` to this trial's. Lists line up by position,
+    /// and judged fields are left as they were.
+    pub fn plus<'a>(&'a self, others: impl IntoIterator<Item = &'a Self>) -> Self {
+        let mut sum = self.clone();
+        let mut detections = Vec::from_iter(&self.detection);
+        let (mut top_keys, mut slowest) = (self.top_keys.len(), self.slowest.len());
+        for other in others {
+            sum.add_requests(other);
+            sum.add_findings(other);
+            detections.extend(&other.detection);
+            top_keys = top_keys.max(other.top_keys.len());
+            slowest = slowest.max(other.slowest.len());
+        }
+        sum.detection = join_detections(&detections);
+        sum.top_keys.sort_by_key(|key| Reverse(key.requests));
+        sum.top_keys.truncate(top_keys);
+        sum.slowest.sort_by(|a, b| b.latency_ms.total_cmp(&a.latency_ms));
+        sum.slowest.truncate(slowest);
+        sum
+    }
+
+    fn add_requests(&mut self, other: &Self) {
+        self.complete &= other.complete;
+        self.total.add(&other.total);
+        self.hot.add(&other.hot);
+        self.bystanders.add(&other.bystanders);
+        add_each(&mut self.phases, &other.phases, Phase::add);
+        add_each(&mut self.intervals, &other.intervals, Interval::add);
+        add_each(&mut self.groups, &other.groups, |sum, part| {
+            sum.stats.add(&part.stats);
+            sum.origin_queries += part.origin_queries;
+        });
+        add_each(&mut self.nodes, &other.nodes, |sum, part| {
+            sum.demand += part.demand;
+            sum.commands += part.commands;
+            sum.bytes += part.bytes;
+        });
+        self.generator.cpu_s += other.generator.cpu_s;
+        self.generator.lag_ms.add(&other.generator.lag_ms);
+        self.generator.preload_s = self.generator.preload_s.max(other.generator.preload_s);
+        self.costs.add(&other.costs);
+        add_optional(&mut self.origin, other.origin.as_ref(), Origin::add);
+        add_optional(&mut self.stock, other.stock.as_ref(), Stock::add);
+        add_optional(&mut self.counters, other.counters.as_ref(), Counters::add);
+    }
+
+    fn add_findings(&mut self, other: &Self) {
+        for (error, count) in &other.errors {
+            *self.errors.entry(error.clone()).or_default() += count;
+        }
+        for key in &other.top_keys {
+            match self.top_keys.iter_mut().find(|known| known.key == key.key) {
+                Some(known) => known.requests += key.requests,
+                None => self.top_keys.push(key.clone()),
+            }
+        }
+        self.slowest.extend_from_slice(&other.slowest);
+
+        let known = self.faults.len();
+        for fault in &other.faults {
+            let seen = self.faults[..known].iter().any(|ours| ours.is_like(fault));
+            self.faults.extend((!seen).then(|| fault.clone()));
+        }
+        // Each part raises the same doubt with a count of its own.
+        let kinds: Vec<_> = self.warnings.iter().map(discriminant).collect();
+        let new = other.warnings.iter().filter(|warning| !kinds.contains(&discriminant(warning)));
+        self.warnings.extend(new.cloned());
+    }
+}
+
+/// Where `parts` is the longer, as after an interruption, its tail is kept as it is.
+fn add_each<T: Clone>(sums: &mut Vec<T>, parts: &[T], add: impl Fn(&mut T, &T)) {
+    sums.iter_mut().zip(parts).for_each(|(sum, part)| add(sum, part));
+    sums.extend(parts.iter().skip(sums.len()).cloned());
+}
+
+fn add_counts(sums: &mut Vec<u64>, parts: &[u64]) {
+    add_each(sums, parts, |sum, part| sum.add_assign(part));
+}
+
+fn add_optional<T: Clone>(sum: &mut Option<T>, part: Option<&T>, add: impl Fn(&mut T, &T)) {
+    match (sum.as_mut(), part) {
+        (Some(sum), Some(part)) => add(sum, part),
+        (None, part) => *sum = part.cloned(),
+        (Some(_), None) => {}
+    }
+}
+
+fn join_detections(parts: &[&Detection]) -> Option<Detection> {
+    let mean = |score: fn(&Detection) -> Option<f64>| {
+        let scores: Vec<f64> = parts.iter().filter_map(|part| score(part)).collect();
+        (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
+    };
+    Some(Detection {
+        detector: parts.first()?.detector.clone(),
+        onsets: parts.iter().flat_map(|part| part.onsets.clone()).collect(),
+        precision: mean(|part| part.precision),
+        recall: mean(|part| part.recall),
+        commands: parts.iter().map(|part| part.commands).sum(),
+        bytes: parts.iter().map(|part| part.bytes).sum(),
+    })
+}
+
+impl Fault {
+    /// Whether `other` is this fault, as another trial or slice saw it.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.label == other.label && (self.start_s - other.start_s).abs() < 1.0
+    }
+}
+
+impl Phase {
+    fn add(&mut self, other: &Self) {
+        self.duration_s = self.duration_s.max(other.duration_s);
+        self.stats.add(&other.stats);
+        self.hot.add(&other.hot);
+        self.bystanders.add(&other.bystanders);
+        add_counts(&mut self.demand, &other.demand);
+    }
+}
+
+impl Interval {
+    fn add(&mut self, other: &Self) {
+        self.duration_s = self.duration_s.max(other.duration_s);
+        self.stats.add(&other.stats);
+        add_counts(&mut self.demand, &other.demand);
+        add_counts(&mut self.group_offered, &other.group_offered);
+        add_counts(&mut self.group_ok, &other.group_ok);
+        self.origin_queries += other.origin_queries;
+        self.origin_in_use = self.origin_in_use.saturating_add(other.origin_in_use);
+    }
+}
+
+impl Origin {
+    fn add(&mut self, other: &Self) {
+        self.queries += other.queries;
+        self.peak_in_use = self.peak_in_use.saturating_add(other.peak_in_use);
+        self.peak_waiting = self.peak_waiting.saturating_add(other.peak_waiting);
+    }
+}
+
+impl Stock {
+    fn add(&mut self, other: &Self) {
+        self.units += other.units;
+        self.sold += other.sold;
+        self.oversold += other.oversold;
+        self.remaining += other.remaining;
+        self.stranded += other.stranded;
+        self.false_sellouts += other.false_sellouts;
+        self.unknown += other.unknown;
+        self.lost_writes += other.lost_writes;
+        self.returned += other.returned;
+    }
+}
+
+impl Counters {
+    fn add(&mut self, other: &Self) {
+        self.acknowledged += other.acknowledged;
+        self.stored += other.stored;
+        self.unknown += other.unknown;
+        self.lost_writes += other.lost_writes;
+    }
+}
+
+impl Costs {
+    fn add(&mut self, other: &Self) {
+        self.hot_reads += other.hot_reads;
+        self.hot_read_commands += other.hot_read_commands;
+        self.hot_writes += other.hot_writes;
+        self.hot_write_commands += other.hot_write_commands;
+        self.edge_hits += other.edge_hits;
+        self.l1_hits += other.l1_hits;
+        self.filtered += other.filtered;
+        self.invalidations += other.invalidations;
+        self.retries += other.retries;
+        self.waits += other.waits;
+        self.waited_s += other.waited_s;
+        // These are sizes, which every part sees whole.
+        self.extra_keys = self.extra_keys.max(other.extra_keys);
+        self.extra_bytes = self.extra_bytes.max(other.extra_bytes);
+        self.app_bytes = self.app_bytes.max(other.app_bytes);
+    }
+}

@@ -1,0 +1,3 @@
+mod judge;
+mod merge;
+mod store;
