@@ -10,6 +10,7 @@
 //! |---|---|
 //! | [`os`] | fine timers, CPU clocks, signals: all that differs by platform |
 //! | [`scenario`] | YAML to a checked, typed plan; units |
+//! | [`import`] | recorded traffic to a scenario |
 //! | [`keyspace`] | key names, slots, layouts and the stamps in values |
 //! | [`workload`] | when the next request is due, and for which key |
 //! | [`client`] | connections, reply framing, routing, the shaped link |
@@ -32,6 +33,7 @@ pub mod cli;
 pub mod client;
 pub mod detect;
 pub mod fault;
+pub mod import;
 pub mod keyspace;
 pub mod lab;
 pub mod origin;

@@ -6,6 +6,7 @@ mod completions;
 mod exit;
 mod folder;
 mod headroom;
+mod import;
 mod list;
 mod merge;
 mod new;
@@ -48,6 +49,8 @@ enum Command {
     Compare(compare::Args),
     /// Join the slices of a distributed run
     Merge(merge::Args),
+    /// Turn MONITOR logs or a key trace into a scenario, on stdout
+    Import(import::Args),
     /// Print the JSON Schema of a scenario, for editors
     Schema,
     /// Print a shell's completion script
@@ -66,6 +69,7 @@ impl Cli {
             Command::Report(args) => report::execute(&args),
             Command::Compare(args) => compare::execute(&args),
             Command::Merge(args) => merge::execute(&args),
+            Command::Import(args) => import::execute(&args),
             Command::Schema => schema::execute(),
             Command::Completions(args) => completions::execute(&args),
         };

@@ -77,8 +77,8 @@ pub(super) fn suggest(typed: &str, valid: &[impl AsRef<str>]) -> String {
     let typed: String = typed.to_lowercase().chars().take(100).collect();
     let likeness = |name: &str| {
         let edits = strsim::normalized_damerau_levenshtein(&typed, name);
-        let overlaps = typed.len().min(name.len()) >= 3
-            && (name.contains(&typed) || typed.contains(name) || name.starts_with(&typed));
+        let overlaps = typed.len() >= 2 && name.starts_with(&typed)
+            || typed.len().min(name.len()) >= 3 && (name.contains(&typed) || typed.contains(name));
         if overlaps { 0.6 + 0.4 * edits } else { edits }
     };
     let names = valid.iter().map(AsRef::as_ref);

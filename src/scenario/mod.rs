@@ -27,6 +27,8 @@ mod server_url;
 mod slo;
 mod source;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod trace;
 pub mod traffic;
 mod units;

@@ -1,11 +1,8 @@
 //! From a scenario and the flags to the trials of a run.
 
-use serde_json::Value;
-
 use super::check;
 use super::error::{Problem, quote, suggest};
 use super::load::{Change, Draft, Sweep, Traces};
-use super::root::drop_unset;
 use super::{Error, Mitigation, Scenario, Source, limits};
 
 /// The flags that change a scenario.
@@ -194,8 +191,7 @@ fn show_scaled_phases(scenario: &mut Scenario, trials: &[TrialPlan]) {
     for entry in &mut scenario.mitigations {
         let trial = trials.iter().find(|trial| trial.mitigation.name == entry.name);
         if let Some(trial) = trial.filter(|_| entry.set.keys().any(|path| of_phases(path))) {
-            let mut phases: Value = trial.scenario.to_json()["phases"].take();
-            drop_unset(&mut phases);
+            let phases = trial.scenario.to_json()["phases"].take();
             entry.set.retain(|path, _| !of_phases(path));
             entry.set.insert("phases".to_owned(), phases);
         }

@@ -12,7 +12,7 @@ use super::{Apps, Fault, Group, Mitigation, Origin, Phase, Rate, Redis, Slo, che
 /// A hot-key incident, and the mitigations to try against it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(title = "hotshard scenario")]
+#[schemars(title = "hotshard scenario", extend("patternProperties" = {"^x-": true}))]
 pub struct Scenario {
     /// Names the report. By default, the file's name.
     #[serde(default)]

@@ -1,5 +1,7 @@
 //! Tests against real servers and the real binary. They need only redis-server.
 
+mod docs;
 mod lab;
+mod scenario_commands;
 #[path = "../support/mod.rs"]
 mod support;

@@ -26,6 +26,9 @@ impl<'a> Draft<'a> {
         };
         // A place to keep anchors, as in Compose files.
         sections.retain(|(name, _)| !name.starts_with("x-"));
+        sections.retain(|(name, text)| {
+            name != "description" || !matches!(text.content, Content::Empty)
+        });
         shorthand::expand(&mut root);
         Ok(Self { source, root })
     }

@@ -68,6 +68,10 @@ fn explain(text: &str, error: &serde_yaml::Error) -> String {
         "a file holds one scenario; remove the `---` and all after it".to_owned()
     } else if said.contains("repetition limit") {
         "its aliases expand to more values than the limit".to_owned()
+    } else if line.starts_with("```") {
+        "this is a Markdown fence; remove it and the one at the end".to_owned()
+    } else if let Some(hint) = lookalike(text) {
+        format!("not valid YAML: {said}; {hint}")
     } else if line.trim_start_matches(' ').starts_with('\t') {
         "YAML cannot be indented with tabs; use spaces".to_owned()
     } else if line.contains(": {") && line.contains("$id") {
@@ -75,6 +79,22 @@ fn explain(text: &str, error: &serde_yaml::Error) -> String {
     } else {
         format!("not valid YAML: {said}")
     }
+}
+
+/// A character that passes for YAML's colon or space, outside a comment.
+fn lookalike(text: &str) -> Option<String> {
+    text.lines().enumerate().find_map(|(index, line)| {
+        let (name, value) = line.split('#').next()?.split_once([':', '：'])?;
+        let what = if line[name.len()..].starts_with('：') {
+            "a full-width colon; type `: `"
+        } else if name.contains(['\u{a0}', '\u{3000}']) || value.starts_with(['\u{a0}', '\u{3000}'])
+        {
+            "a no-break or wide space; type a plain one"
+        } else {
+            return None;
+        };
+        Some(format!("line {} has {what}", index + 1))
+    })
 }
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::ops::Range;
 
 const CHUNK: usize = 256 << 10;
-/// A longer line is cut to this, and so does not parse.
+/// A longer line is passed over.
 const LONGEST: usize = 16 << 20;
 
 pub struct Lines<R> {
@@ -15,14 +15,23 @@ pub struct Lines<R> {
     next: usize,
     /// Whether the current line had a line end.
     pub is_whole: bool,
+    /// Whether it was too long to keep.
+    pub is_cut: bool,
     /// Of the current line, from 1.
     pub number: u64,
 }
 
 impl<R: Read> Lines<R> {
     pub fn new(input: R) -> io::Result<Self> {
-        let mut lines =
-            Self { input, buffer: Vec::new(), current: 0..0, next: 0, is_whole: true, number: 0 };
+        let mut lines = Self {
+            input,
+            buffer: Vec::new(),
+            current: 0..0,
+            next: 0,
+            is_whole: true,
+            is_cut: false,
+            number: 0,
+        };
         lines.fill()?;
         if lines.buffer.starts_with("\u{feff}".as_bytes()) {
             lines.next = "\u{feff}".len();
@@ -43,11 +52,13 @@ impl<R: Read> Lines<R> {
     /// Moves to the next line, if there is one.
     pub fn advance(&mut self) -> io::Result<bool> {
         let mut searched = self.next;
+        self.is_cut = false;
         let end = loop {
             if let Some(offset) = memchr::memchr(b'\n', &self.buffer[searched..]) {
                 break Some(searched + offset);
             }
             self.buffer.drain(..self.next);
+            self.is_cut |= self.buffer.len() > LONGEST;
             self.buffer.truncate(LONGEST);
             (self.next, searched) = (0, self.buffer.len());
             if self.fill()? == 0 {

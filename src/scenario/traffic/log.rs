@@ -125,7 +125,7 @@ impl<R: Read> Log<R> {
     }
 
     fn read_line(&mut self) -> Option<()> {
-        let line = self.lines.current();
+        let line = Some(self.lines.current()).filter(|_| !self.lines.is_cut)?;
         let keys = match self.format {
             Format::Monitor => {
                 let line = self.monitor.parse(line)?;

@@ -4,6 +4,8 @@ mod commands;
 mod lines;
 mod log;
 mod monitor;
+#[cfg(test)]
+mod tests;
 mod twitter;
 
 pub use log::{Format, Log, LogError, Request};

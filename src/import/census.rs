@@ -1,0 +1,100 @@
+//! How often each key was requested, in bounded memory.
+//!
+//! Every key is counted until the table is full. From then on it keeps the most requested keys, and
+//! a sample of the others that is chosen by hash, so that a sampled key is counted from its first
+//! request and stands for a known number of others.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::{fast, quality};
+
+const CAPACITY: usize = 400_000;
+/// What a pruning keeps of each kind.
+const KEPT: usize = CAPACITY / 4;
+/// Only this much of a name is kept.
+pub const NAME_LENGTH: usize = 200;
+
+/// The same in every run, so that the same log gives the same sample.
+pub fn hash_of(key: &[u8]) -> u64 {
+    quality::FixedState::with_seed(0).hash_one(key)
+}
+
+#[derive(Clone, Default)]
+pub struct Counts {
+    pub name: Box<[u8]>,
+    pub requests: u64,
+    pub writes: u64,
+    /// The writes that were part of a long run of nothing but writes.
+    pub in_bulk: u32,
+    /// Of the last value seen; 0 if none was.
+    pub size: u32,
+    /// The timeline's notes, kept here to save it a lookup per request.
+    pub recent: super::timeline::Recent,
+}
+
+/// A key that stands for `weight` keys like it.
+pub struct Key {
+    pub hash: u64,
+    pub weight: f64,
+    pub counts: Counts,
+}
+
+impl Key {
+    /// The requests for all the keys that it stands for.
+    pub fn traffic(&self) -> f64 {
+        self.weight * self.counts.requests as f64
+    }
+}
+
+#[derive(Default)]
+pub struct Census {
+    keys: HashMap<u64, Counts, fast::FixedState>,
+    /// The sample is the keys whose hash starts with this many zero bits.
+    zeros: u32,
+    /// The most requests that a key had when it was pruned.
+    forgotten: u64,
+}
+
+impl Census {
+    pub fn counts_of(&mut self, hash: u64, name: &[u8]) -> &mut Counts {
+        if self.keys.len() == CAPACITY {
+            self.prune();
+        }
+        let kept = &name[..name.len().min(NAME_LENGTH)];
+        self.keys.entry(hash).or_insert_with(|| Counts { name: kept.into(), ..Counts::default() })
+    }
+
+    fn prune(&mut self) {
+        while self.keys.keys().filter(|hash| hash.leading_zeros() >= self.zeros).count() > KEPT {
+            self.zeros += 1;
+        }
+        let mut requests: Vec<_> = self.keys.values().map(|counts| counts.requests).collect();
+        let cut = *requests.select_nth_unstable(CAPACITY - KEPT).1;
+        self.keys
+            .retain(|hash, counts| counts.requests > cut || hash.leading_zeros() >= self.zeros);
+        self.forgotten = self.forgotten.max(cut);
+    }
+
+    /// Whether every key is still counted.
+    pub fn is_exact(&self) -> bool {
+        self.zeros == 0
+    }
+
+    /// In the order of their names.
+    pub fn into_keys(self) -> Vec<Key> {
+        // Far above what was ever pruned, a key is all but sure to be here with its true count.
+        let sure = 32 * self.forgotten;
+        let weighted = |(hash, counts): (u64, Counts)| {
+            let weight = match counts.requests > sure {
+                true => 1.0,
+                false if hash.leading_zeros() >= self.zeros => 2_f64.powi(self.zeros as i32),
+                false => return None,
+            };
+            Some(Key { hash, weight, counts })
+        };
+        let mut keys: Vec<_> = self.keys.into_iter().filter_map(weighted).collect();
+        keys.sort_unstable_by(|a, b| (&a.counts.name, a.hash).cmp(&(&b.counts.name, b.hash)));
+        keys
+    }
+}
