@@ -30,16 +30,20 @@ impl fmt::Debug for Secret {
 /// It does not parse the URL, because a malformed one holds a password just the same.
 pub fn hide_passwords(text: &str) -> String {
     let Some((scheme, rest)) = text.split_once("://") else { return text.to_owned() };
-    let rest = match rest.rsplit_once('@') {
-        Some((login, place)) => match login.split_once(':') {
-            Some((user, _)) if !user.is_empty() => format!("{user}@{place}"),
-            // As for redis-cli, a lone word before the `@` of a Redis URL is a password.
-            None if scheme.ends_with("mysql") => format!("{login}@{place}"),
-            _ => place.to_owned(),
-        },
-        None => rest.to_owned(),
+    let rest = without_password_parameters(rest);
+    let Some((login, place)) = rest.rsplit_once('@') else { return format!("{scheme}://{rest}") };
+    // As for redis-cli, a lone word before the `@` is a password, so a user keeps its colon.
+    let user = match login.split_once(':') {
+        Some((user, _)) if !user.is_empty() => format!("{user}:@"),
+        None if scheme.ends_with("mysql") => format!("{login}@"),
+        _ => String::new(),
     };
-    let Some((place, query)) = rest.split_once('?') else { return format!("{scheme}://{rest}") };
-    let kept: Vec<_> = query.split('&').filter(|pair| !pair.starts_with("pass")).collect();
-    format!("{scheme}://{place}{}{}", if kept.is_empty() { "" } else { "?" }, kept.join("&"))
+    format!("{scheme}://{user}{place}")
+}
+
+fn without_password_parameters(url: &str) -> String {
+    let Some((place, query)) = url.split_once('?') else { return url.to_owned() };
+    let is_password = |pair: &&str| pair.starts_with("pass=") || pair.starts_with("password=");
+    let kept: Vec<_> = query.split('&').filter(|pair| !is_password(pair)).collect();
+    format!("{place}{}{}", if kept.is_empty() { "" } else { "?" }, kept.join("&"))
 }

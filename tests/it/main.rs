@@ -1,6 +1,7 @@
 //! Tests against real servers and the real binary. They need only redis-server.
 
 mod docs;
+mod import;
 mod lab;
 mod scenario_commands;
 #[path = "../support/mod.rs"]

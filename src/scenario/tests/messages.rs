@@ -109,7 +109,7 @@ fn no_password_is_in_an_error_a_note_or_the_resolved_scenario() {
         "redis: {url: 'redis://hunter2#x@host'}",
         "redis: {url: 'http://:hunter2@host'}",
         "redis: {'redis://:hunter2@host': 1}",
-        "redis: {shards: 'unix:///s?pass=hunter2'}",
+        "redis: {shards: 'unix:///s?pass=a@hunter2'}",
         "origin: {url: 'postgres://me:hunter2@host'}",
     ] {
         assert!(!refusal(fragment).contains("hunter2"), "{}", refusal(fragment));

@@ -19,7 +19,9 @@ fn a_url_gives_its_parts_and_is_shown_without_the_password() {
             (url.username.as_deref(), url.password.as_ref().map(Secret::reveal)),
             (user, password)
         );
-        assert_eq!(shown.parse(), Ok(ServerUrl { password: None, ..url }));
+        let public = ServerUrl { password: None, ..url };
+        assert_eq!(shown.parse().as_ref(), Ok(&public));
+        assert_eq!(hide_passwords(text).parse(), Ok(public));
     }
 }
 
