@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use super::bloom_filter::BloomFilter;
 use super::edge_cache::EdgeCache;
 use crate::client::Router;
+use crate::detect::Detector;
 use crate::keyspace::Keyspace;
 use crate::origin::Origin;
 use crate::os::clock::Moment;
@@ -26,6 +27,7 @@ pub struct Fleet {
     pub(super) edge_cache: Option<EdgeCache>,
     /// Every app would hold the same bits, so one copy stands for all.
     pub(super) bloom_filter: Option<BloomFilter>,
+    pub detector: Arc<Detector>,
 }
 
 impl Fleet {
@@ -45,6 +47,7 @@ impl Fleet {
             bloom_filter: mitigation
                 .bloom_filter
                 .map(|settings| BloomFilter::new(settings, &keyspace, scenario.seed)),
+            detector: Arc::new(Detector::new(plan)),
             keyspace,
             origin,
         }

@@ -109,6 +109,7 @@ impl App {
         if let Some(found) = edge.and_then(|edge| edge.get(key)) {
             return Ok(Served::Read(found));
         }
+        self.lookout.note_request(key);
         let mut serving = pin!(async {
             let _worker = match &self.workers {
                 Some(workers) => Some(Box::pin(self.take_worker(workers, journey)).await?),
@@ -154,7 +155,7 @@ impl App {
             alive: true.into(),
             workers: apps.workers.map(|workers| Semaphore::new(workers as usize)),
             listeners: RefCell::default(),
-            lookout: Lookout::Known,
+            lookout: Lookout::new(host.fleet.detector.clone()),
             l1_cache: mitigation.l1_cache.map(L1Cache::new),
             flights: mitigation.single_flight.then(Flights::default),
             rate_limit: mitigation

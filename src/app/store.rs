@@ -122,7 +122,7 @@ impl App {
         journey.unknown += 1;
         let answer = pending.await;
         journey.unknown -= u32::from(!answer.reply.is_err_and(Failure::may_have_run));
-        self.settle(pass, answer, began, journey)
+        self.settle(command.place.key, pass, answer, began, journey)
     }
 
     #[inline]
@@ -147,7 +147,7 @@ impl App {
         journey: &mut Journey,
     ) -> Result<Reply, Unserved> {
         let (began, (pass, pending)) = (Moment::recent(), self.send(node, command)?);
-        self.settle(pass, pending.await, began, journey)
+        self.settle(command.place.key, pass, pending.await, began, journey)
     }
 
     /// Sends all at once and waits for all. Fails if any does.
@@ -158,12 +158,12 @@ impl App {
         mut read: impl FnMut(Reply),
     ) -> Result<(), Unserved> {
         let sent: SmallVec<[_; 16]> =
-            commands.map(|(node, command)| self.send(node, command)).collect();
+            commands.map(|(node, command)| (command.place.key, self.send(node, command))).collect();
         let mut outcome = Ok(());
-        for sent in sent {
+        for (key, sent) in sent {
             let began = Moment::recent();
             let reply = match sent {
-                Ok((pass, pending)) => self.settle(pass, pending.await, began, journey),
+                Ok((pass, pending)) => self.settle(key, pass, pending.await, began, journey),
                 Err(shed) => Err(shed),
             };
             outcome = outcome.and(reply.map(&mut read));
@@ -179,6 +179,7 @@ impl App {
     #[inline]
     fn settle(
         &self,
+        key: Key,
         pass: Pass,
         answer: Answer,
         began: Moment,
@@ -190,6 +191,8 @@ impl App {
         journey.pool += waited;
         journey.redis += spent - waited;
         journey.commands += 1;
-        Ok(answer.reply?)
+        let reply = answer.reply?;
+        self.lookout.note_answer(key);
+        Ok(reply)
     }
 }

@@ -46,6 +46,10 @@ impl Connector {
         &self.url.address
     }
 
+    pub fn database(&self) -> u32 {
+        self.url.database
+    }
+
     /// Where to reach a node that `informant` names. No host means the informant's own.
     pub(super) fn resolve(&self, informant: &Address, host: &str, port: u16) -> Address {
         let host = match (host, informant) {

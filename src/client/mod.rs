@@ -38,7 +38,7 @@ pub use encoder::Encoder;
 pub use error::Error;
 use futures_util::future::try_join_all;
 pub use link::{Delay, Link};
-pub use node::{Node, NodeId};
+pub use node::{Node, NodeId, verb};
 use pool::Pool;
 pub use reply::{Bulk, Failure, Reply};
 pub use router::{Router, Traffic};

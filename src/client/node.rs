@@ -35,6 +35,10 @@ impl Node {
         Self { id: 0, address, shard: 0, was_primary: true, link, connector, admin }
     }
 
+    pub fn connector(&self) -> &Connector {
+        &self.connector
+    }
+
     /// Runs one command, bypassing the link.
     pub async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Error> {
         let answer = command.query_async(&mut self.admin().await?).await;
@@ -73,15 +77,20 @@ impl Node {
 
     pub(super) fn failed(&self, command: &Cmd, error: &RedisError) -> Error {
         let (address, reason) = (self.address.clone(), error.to_string());
-        let command = match command.args_iter().next() {
-            Some(Arg::Simple(verb)) => String::from_utf8_lossy(verb).into(),
-            _ => String::new(),
-        };
+        let command = verb(command);
         if error.is_io_error() {
             self.hang_up();
             Error::Unanswered { address, command, reason }
         } else {
             Error::Refused { address, command, reason }
         }
+    }
+}
+
+/// A command's first word, which unlike its arguments is safe to show.
+pub fn verb(command: &Cmd) -> String {
+    match command.args_iter().next() {
+        Some(Arg::Simple(verb)) => String::from_utf8_lossy(verb).into(),
+        _ => String::new(),
     }
 }

@@ -61,6 +61,11 @@ pub enum Refusal {
          or leave the trial out with --only"
     )]
     NoReplica { trial: String, shard: usize },
+    #[error(
+        "trial {trial:?} cannot use `detect: {detector}`: {reason}. Use another server (in the lab, \
+         with --server) or detector, or leave the trial out with --only"
+    )]
+    Detector { trial: String, detector: &'static str, reason: String },
     #[error("the fault `{fault}` cannot apply: {reason}")]
     Fault { fault: String, reason: String },
 }

@@ -14,6 +14,7 @@ mod ledger;
 mod performance;
 mod preflight;
 mod record;
+mod scoring;
 mod slice;
 mod stage;
 mod tasks;

@@ -13,7 +13,7 @@ use super::ledger::Ledger;
 use super::record::{Collector, Notable, Sheet, Tick};
 use super::slice::{Marks, NOTICE};
 use super::stage::Stage;
-use super::{Error, Event, Observer, Pulse, Rig, cores, describe, doubts};
+use super::{Error, Event, Observer, Pulse, Rig, cores, describe, doubts, scoring};
 use crate::app::Fleet;
 use crate::fault::{self, Controls};
 use crate::keyspace::Place;
@@ -105,10 +105,14 @@ impl<'a> Performance<'a> {
                 never = promotions.watch(&stage.cluster) => match never {},
             };
             ended.notify_one();
+            brief.fleet.detector.end();
             collected
         };
-        let ((cpu, cut_short), struck) =
-            tokio::join!(load, fault::play(&faults, &controls, start, ended.notified()));
+        let ((cpu, cut_short), struck, patrolled) = tokio::join!(
+            load,
+            fault::play(&faults, &controls, start, ended.notified()),
+            brief.fleet.detector.watch(&stage.cluster, stage.keyspace(), start),
+        );
 
         let (mut trial, total) = collector.finish();
         describe::describe(&mut trial, stage, &total);
@@ -120,6 +124,8 @@ impl<'a> Performance<'a> {
             created.extend(places);
             trial.costs.app_bytes = trial.costs.app_bytes.max(app_bytes);
         }
+        let apps = rig.apps(scenario).len();
+        scoring::record(&mut trial, &brief, &stage.plan.mitigation, apps, patrolled);
         trial.top_keys = notable.top_keys(keyspace, &*stage.cluster.topology());
         trial.slowest = notable.slowest(keyspace);
         trial.complete = cut_short.is_none();

@@ -4,9 +4,10 @@ use super::footprint::Footprint;
 use super::forecast::Forecast;
 use super::stage::Stage;
 use super::{Error, Refusal, Rig};
+use crate::detect::{self, probe, probe::Probe};
 use crate::origin::mysql;
 use crate::results::Warning;
-use crate::scenario::{Action, ByteSize, NodeRef, TrialPlan};
+use crate::scenario::{Action, ByteSize, Detect, NodeRef, TrialPlan};
 use crate::workload::Workload;
 use crate::{client, os};
 
@@ -21,6 +22,7 @@ impl Rig {
         }
         if plan.scenario.redis.url.is_none() {
             self.binary()?;
+            self.check_lab_detector(plan).await?;
             let footprint = Forecast::new(plan).footprint;
             return self.check_machine(plan, &footprint, footprint.lab(plan)).map(|()| Vec::new());
         }
@@ -38,6 +40,7 @@ impl Rig {
         self.check_machine(plan, &footprint, 0)?;
         stage.reach_nodes().await?;
         check_faults(&stage)?;
+        check_detector(&stage).await?;
         let hidden =
             || Warning::Unseen { commands: "CLUSTER".into(), what: "the nodes behind it".into() };
         let mut unseen: Vec<_> = stage.cluster.hides_topology().then(hidden).into_iter().collect();
@@ -52,6 +55,17 @@ impl Rig {
             stage.check_permissions().await?;
         }
         Ok(unseen)
+    }
+
+    /// Only a running server can tell whether the lab's binary has HOTKEYS. One node is enough.
+    async fn check_lab_detector(&self, plan: &TrialPlan) -> Result<(), Error> {
+        if let Detect::Server(_) = plan.mitigation.detect {
+            let mut small = plan.clone();
+            (small.scenario.redis.shards, small.scenario.redis.replicas) = (1, 0);
+            small.mitigation.replicas = None;
+            check_detector(&Stage::open(self, &small).await?).await?;
+        }
+        Ok(())
     }
 
     fn check_machine(
@@ -74,6 +88,28 @@ impl Rig {
             _ => Ok(()),
         }
     }
+}
+
+async fn check_detector(stage: &Stage<'_>) -> Result<(), Error> {
+    let mitigation = &stage.plan.mitigation;
+    let nodes = stage.cluster.nodes().into_iter();
+    for node in nodes.filter(|node| node.was_primary || mitigation.replicas.is_some()) {
+        let place = format!("{}", node.address);
+        match detect::check(mitigation.detect, &Probe::new(node)).await {
+            Ok(()) => {}
+            Err(probe::Error::Redis(error)) if !error.is_unsupported() => return Err(error.into()),
+            Err(error) => {
+                let (trial, detector) = (mitigation.name.clone(), mitigation.detect.name());
+                // The address of a lab that has gone again would tell the user nothing.
+                let reason = match stage.lab.as_ref().and(stage.server_name().await) {
+                    Some(name) => error.to_string().replace(&place, &format!("the lab's {name}")),
+                    None => error.to_string(),
+                };
+                return Err(Refusal::Detector { trial, detector, reason }.into());
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The shards of a user's own server are known only once it has been reached.

@@ -63,7 +63,10 @@ pub fn sliced(trial: &Trial) -> Checked {
     }
     require!(entry.edge_cache.is_none(), "mitigations.{at}.edge_cache", "the one cache {why}");
     require!(
-        !matches!(entry.detect, Detect::Proxy(_) | Detect::Client { scope: Scope::Fleet, .. }),
+        !matches!(
+            entry.detect,
+            Detect::Proxy(_) | Detect::Server(_) | Detect::Client { scope: Scope::Fleet, .. }
+        ),
         "mitigations.{at}.detect",
         "the count for the whole fleet {why}"
     );
