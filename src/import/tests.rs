@@ -316,6 +316,7 @@ fn other_files_are_refused_with_the_reason() {
         (b"id,name\n1,Ann\n", "none of the known formats"),
         (b"{\"key\":\"value\"}\n", "none of the known formats"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "none of the known formats"),
+        (b"0,a,1,1,1,get,0\r0,b,1,1,1,get,0\r", "none of the known formats"),
         (b"\x1f\x8b\x08\0", "compressed"),
         (b"\xff\xfeO\0K\0", "UTF-16"),
         (b"\n\n", "empty"),

@@ -37,6 +37,10 @@ pub struct Phase {
 }
 
 impl Phase {
+    pub(super) fn default_name(index: usize) -> String {
+        format!("phase-{}", index + 1)
+    }
+
     /// Its own rates and those of its hot keys.
     pub(super) fn rates(&self) -> impl Iterator<Item = Rate> {
         self.rate.rates().into_iter().chain(self.hot.iter().filter_map(|hot| hot.rate))

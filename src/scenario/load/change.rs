@@ -6,7 +6,8 @@ use super::yaml;
 use crate::scenario::error::{printable, quote, suggest};
 use crate::scenario::mitigations::MECHANISMS;
 use crate::scenario::schema::is_setting;
-use crate::scenario::{Error, Overrides, limits};
+use crate::scenario::spelling::Word;
+use crate::scenario::{Error, Overrides, Pattern, Phase, hide_passwords, limits};
 
 /// Gives the setting at `path` a value. An empty value removes it.
 pub struct Change {
@@ -34,7 +35,7 @@ impl Sweep {
             if values.iter().any(|(earlier, _)| earlier == value) {
                 return refuse(&format!("{} is given twice", quote(value)));
             }
-            let shown = crate::scenario::hide_passwords(value);
+            let shown = hide_passwords(value);
             values.push((shown, Change::parse("--sweep", path, value)?));
         }
         Ok(Self { values })
@@ -150,12 +151,16 @@ impl Change {
 
     fn enter_list(&self, items: &mut Vec<Node>, list: &str, steps: &[&str]) -> Result<(), String> {
         let (step, rest) = (steps[0], &steps[1..]);
-        let names: Vec<_> = items.iter().map(|item| name_in(list, item)).collect();
+        let name = |(index, item)| name_in(list, item).or_else(|| default_name(list, index, item));
+        let names: Vec<_> = items.iter().enumerate().map(name).collect();
         // `l1_cache.ttl` means the mechanism, even where an entry has its name.
         let means_part = list == "mitigations"
             && is_part(step)
             && !rest.first().is_some_and(|next| is_part(next) || ["name", "set"].contains(next));
-        let named = names.iter().position(|name| name.as_deref() == Some(step) && !means_part);
+        // A group whose pattern is `count:$id` must not hide `keys.count`.
+        let means_setting =
+            means_part || rest.is_empty() && is_setting(step) && list != "mitigations";
+        let named = names.iter().position(|name| name.as_deref() == Some(step) && !means_setting);
         match named.or(step.parse().ok()) {
             Some(index) if index >= items.len() => {
                 Err(format!("`{list}` has {} entries, counted from 0", items.len()))
@@ -214,5 +219,13 @@ pub(super) fn name_in(list: &str, item: &Node) -> Option<String> {
         "mitigations" => Some(name_of_entry(item)),
         "hot" => item.get("key")?.text(),
         _ => item.get("name")?.text(),
+    }
+}
+
+fn default_name(list: &str, index: usize, item: &Node) -> Option<String> {
+    match list {
+        "phases" => Some(Phase::default_name(index)),
+        "keys" => Some(Pattern::parse(&item.get("pattern")?.text()?).ok()?.stem()),
+        _ => None,
     }
 }

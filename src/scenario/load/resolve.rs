@@ -10,11 +10,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Draft;
-use super::shorthand::name_of_entry;
+use super::shorthand::{explain_slip, name_of_entry};
 use super::tree::Place;
 use crate::scenario::error::Problem;
 use crate::scenario::{
-    Error, Group, Mitigation, Pattern, Range, Redis, Scenario, ServerUrl, Trace, config,
+    Error, Group, Mitigation, Pattern, Phase, Range, Redis, Scenario, ServerUrl, Trace, config,
     hide_passwords, limits,
 };
 
@@ -28,7 +28,8 @@ impl Draft<'_> {
     }
 
     fn complete(&self, traces: &mut Traces) -> Result<Scenario, Problem> {
-        let mut scenario = Scenario::deserialize(&self.root)?;
+        let mut scenario =
+            Scenario::deserialize(&self.root).map_err(|it| explain_slip(&self.root, it))?;
         if !self.has("name") {
             let stem = Path::new(self.source.label()).file_stem().and_then(|stem| stem.to_str());
             let letters = stem.unwrap_or("scenario").chars().filter(|letter| !letter.is_control());
@@ -40,7 +41,7 @@ impl Draft<'_> {
         }
         for (index, phase) in scenario.phases.iter_mut().enumerate() {
             if !self.has(&format!("phases.{index}.name")) {
-                phase.name = format!("phase-{}", index + 1);
+                phase.name = Phase::default_name(index);
             }
         }
         if let Some(origin) = &mut scenario.origin

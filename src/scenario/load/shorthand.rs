@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::tree::{Content, Node};
+use crate::scenario::error::Problem;
 use crate::scenario::mitigations::MECHANISMS;
+use crate::scenario::schema::is_setting;
 
 pub fn expand(root: &mut Node) {
     for section in ["keys", "phases", "faults", "mitigations"] {
@@ -29,6 +31,25 @@ pub fn name_of_entry(entry: &Node) -> String {
         let mechanisms: Vec<_> = MECHANISMS.into_iter().filter(is_on).collect();
         if mechanisms.is_empty() { "none".to_owned() } else { mechanisms.join("+") }
     })
+}
+
+/// A better message for two common slips in an entry, where the nearest name would mislead.
+pub fn explain_slip(root: &Node, mut problem: Problem) -> Problem {
+    if let [list, index, name] = &problem.path[..]
+        && list == "mitigations"
+        && problem.message.starts_with("unknown setting")
+        && let Some(entry) = root.at(&format!("mitigations.{index}"))
+    {
+        let before = entry.entries().iter().map(|(name, _)| name).take_while(|own| *own != name);
+        let mechanism = before.filter(|name| MECHANISMS.contains(&name.as_str())).last();
+        if name.contains('+') && name.split('+').all(|part| MECHANISMS.contains(&part)) {
+            problem.message = format!("to stack them, write `{{{}: }}`", name.replace('+', ": , "));
+        } else if let Some(mechanism) = mechanism.filter(|_| is_setting(name)) {
+            problem.message =
+                format!("unknown here; if it is for `{mechanism}`, indent it under that");
+        }
+    }
+    problem
 }
 
 fn items<'a>(root: &'a mut Node, section: &str) -> &'a mut [Node] {

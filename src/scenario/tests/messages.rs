@@ -17,6 +17,8 @@ fn an_unknown_name_gets_its_line_its_path_and_the_nearest_name() {
          mitigations: {detect: {client: {hit: 1}}} => did you mean `hits`?
          phases: {duration: 1s, rate: {from: 1, too: 2}} => phases.rate.too: unknown setting; did you mean `to`?
          redis: {config: {maxmemory-polcy: x}} => did you mean `maxmemory-policy`?
+         mitigations: | - l1_cache: |   ttl: 1s => test.yaml:3: mitigations.0.ttl: unknown here; if it is for `l1_cache`, indent
+         mitigations: l1_cache+scattering => write `{l1_cache: , scattering: }`
          slo: {xyz: 1} => expected one of: success, p50, p99, p999, staleness, of",
     );
     let error = Source::open("flashsale").unwrap_err().to_string();

@@ -27,6 +27,10 @@ fn a_path_reaches_all_of_a_list_or_one_entry_by_name_or_index() {
     assert_eq!(exponents("keys.zipf=1.2"), [1.2, 1.2]);
     assert_eq!(exponents("keys.b.zipf=1.2"), [0.99, 1.2]);
     assert_eq!(exponents("keys.0.zipf=1.2"), [1.2, 0.99]);
+    assert_eq!(changed("", "keys.item.zipf=1.2", "/keys/0/zipf"), 1.2);
+    assert_eq!(changed("keys: {pattern: 'count:$id'}", "keys.count=5", "/keys/0/count"), 5);
+    let unnamed = "phases: {duration: 1s, rate: 1}";
+    assert_eq!(changed(unnamed, "phases.phase-1.rate=2", "/phases/0/rate"), 2);
     assert_eq!(changed("", "keys.zipf=1.2", "/keys/0/zipf"), 1.2);
     assert_eq!(changed("", "phases.sale.rate={from: 1, to: 2}", "/phases/0/rate/to"), 2);
     assert_eq!(changed("", "redis.limits.ops=5k", "/redis/limits/ops"), 5000.0);

@@ -30,6 +30,8 @@ pub fn parse(line: &[u8]) -> Option<Row> {
     let size = Some(whole(fields.next()?)?).filter(|&size| size > 0);
     let _key_size = whole(fields.next()?)?;
     let start = line.len() - rest.len() + 1;
-    let key = start..start + fields.next()?.len();
+    // Rows that only a CR divides would otherwise pass for one row with a long key.
+    let name = fields.next().filter(|name| !name.contains(&b'\r'))?;
+    let key = start..start + name.len();
     Some(Row { time: Duration::from_secs(seconds), key, writes, size })
 }
