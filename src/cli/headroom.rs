@@ -1,6 +1,6 @@
 //! `hotshard headroom`.
 
-use super::exit::note;
+use super::progress::Progress;
 use super::run::Args;
 use super::{Exit, Stop, runner};
 use crate::results::figures::digits;
@@ -30,11 +30,19 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
             )));
         }
     }
-    runner::run(args, &plan, async |rig, entry, observer| search(args, rig, entry, observer).await)
+    runner::run(args, &plan, async |rig, entry, observer, progress| {
+        search(args, rig, entry, observer, progress).await
+    })
 }
 
 /// The trial at the largest scale that passed, or else the last one played.
-async fn search(args: &Args, rig: &Rig, entry: &TrialPlan, observer: Observer<'_>) -> Played {
+async fn search(
+    args: &Args,
+    rig: &Rig,
+    entry: &TrialPlan,
+    observer: Observer<'_>,
+    progress: &Progress,
+) -> Played {
     let (mut search, mut shown, mut error) = (Search::default(), None::<Trial>, None);
     let as_flag = |scale: f64| scale * args.source.scale.unwrap_or(1.0);
     while let Some(scale) = search.next() {
@@ -48,13 +56,7 @@ async fn search(args: &Args, rig: &Rig, entry: &TrialPlan, observer: Observer<'_
             }
         };
         let verdict = trial.verdict.unwrap_or(Verdict::Inconclusive);
-        if !args.quiet {
-            note(format_args!(
-                "      scale {}: {}",
-                digits(as_flag(scale), 3),
-                format!("{verdict:?}").to_lowercase()
-            ));
-        }
+        progress.detail(format!("scale {}: {verdict:?}", digits(as_flag(scale), 3)).to_lowercase());
         search.steps.push(Step { scale, verdict });
         if search.best().is_none_or(|best| best == scale) {
             shown = Some(trial);

@@ -9,6 +9,7 @@ mod headroom;
 mod import;
 mod list;
 mod merge;
+mod metrics;
 mod new;
 mod progress;
 mod redact;

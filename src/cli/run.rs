@@ -1,11 +1,12 @@
 //! `hotshard run`.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clap::value_parser;
 
-use super::{Exit, ScenarioArgs, Stop, runner};
+use super::{Exit, ScenarioArgs, Stop, metrics, runner};
 use crate::scenario::{Overrides, Plan};
 use crate::trial::Slice;
 
@@ -43,6 +44,9 @@ pub struct Args {
     /// Load addresses that are not loopback without asking
     #[arg(long)]
     pub yes: bool,
+    /// Serve Prometheus metrics during the run, at HOST:PORT, or at PORT on loopback
+    #[arg(long, value_name = "ADDR", value_parser = metrics::parse_address)]
+    pub metrics: Option<SocketAddr>,
     /// Play one share of the apps, I from 0; `hotshard merge` joins the results
     #[arg(long, value_name = "I/N", requires = "start_at")]
     pub slice: Option<Slice>,
@@ -83,7 +87,9 @@ impl Args {
 }
 
 pub fn execute(args: &Args) -> Result<Exit, Stop> {
-    runner::run(args, &args.plan()?, async |rig, trial, observer| rig.play(trial, observer).await)
+    runner::run(args, &args.plan()?, async |rig, trial, observer, _| {
+        rig.play(trial, observer).await
+    })
 }
 
 fn parse_time(text: &str) -> Result<SystemTime, jiff::Error> {

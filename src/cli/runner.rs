@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal};
 
 use super::exit::{note, print};
 use super::folder::Folder;
+use super::metrics::Metrics;
 use super::progress::Progress;
 use super::redact::{command_line, redact};
 use super::run::Args;
@@ -12,20 +13,22 @@ use crate::os::{Interrupt, clock};
 use crate::report;
 use crate::results::{self, FORMAT, Run, Verdict};
 use crate::scenario::{Address, Plan, TrialPlan};
-use crate::trial::{self, Observer, Options, Played, Rig};
+use crate::trial::{self, Event, Observer, Options, Played, Rig};
 
 /// `play` gets the result of one entry of the plan.
 pub fn run(
     args: &Args,
     plan: &Plan,
-    play: impl AsyncFn(&Rig, &TrialPlan, Observer<'_>) -> Played,
+    play: impl AsyncFn(&Rig, &TrialPlan, Observer<'_>, &Progress) -> Played,
 ) -> Result<Exit, Stop> {
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+    let metrics = args.metrics.map(Metrics::serve).transpose()?;
     let folder = Folder::claim(args.out.as_deref(), &plan.scenario.name)?;
     let (run, stop) = clock::block_on(async {
         let mut rig = check(args, plan).await?;
         let mut run = blank_run(args, plan, &rig);
-        let stop = play_all(args, plan, &mut rig, &mut run, &folder, play).await.err();
+        let stop =
+            play_all(args, plan, &mut rig, &mut run, &folder, metrics.as_ref(), play).await.err();
         Ok::<_, Stop>((run, stop))
     })
     .map_err(Stop::unavailable)??;
@@ -105,18 +108,24 @@ async fn play_all(
     rig: &mut Rig,
     run: &mut Run,
     folder: &Folder,
-    play: impl AsyncFn(&Rig, &TrialPlan, Observer<'_>) -> Played,
+    metrics: Option<&Metrics>,
+    play: impl AsyncFn(&Rig, &TrialPlan, Observer<'_>, &Progress) -> Played,
 ) -> Result<(), Stop> {
     let trials = plan.trials.len() * args.repeat as usize;
-    let progress = Progress::new(args, trials);
+    let progress = Progress::new(args.quiet).map_err(Stop::unavailable)?;
+    metrics.inspect(|metrics| progress.say(format!("Metrics are at {}", metrics.url())));
     if rig.lacks_capacity(plan) {
         progress.measuring();
         run.capacity = Some(rig.calibrate(&plan.scenario).await?);
         progress.measured(rig.capacity);
     }
+    let observer = |event: Event<'_>| {
+        progress.observe(event, rig.capacity);
+        metrics.inspect(|metrics| metrics.observe(event, rig.capacity));
+    };
     for (index, entry) in plan.trials.iter().cycle().take(trials).enumerate() {
-        progress.begin(index);
-        let Played { trial, error } = play(rig, entry, &|event| progress.observe(event)).await;
+        progress.begin(index, trials, entry);
+        let Played { trial, error } = play(rig, entry, &observer, &progress).await;
         if let Some(mut trial) = trial {
             (trial.round, trial.swept) =
                 ((index / plan.trials.len()) as u32, trial.swept.as_deref().map(redact));

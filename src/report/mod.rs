@@ -23,6 +23,7 @@ use std::{fs, io};
 pub use compare::Comparison;
 pub use hlog::file_stem;
 use story::Story;
+pub use story::plain;
 
 use crate::results::Run;
 

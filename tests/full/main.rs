@@ -2,5 +2,6 @@
 
 mod mariadb;
 mod mysql;
+mod promtool;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,3 +6,4 @@ mod lab;
 mod scenario_commands;
 #[path = "../support/mod.rs"]
 mod support;
+mod watching;

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, reason = "each test crate uses a part of this")]
 
+pub mod metrics;
 mod server;
 
 use std::path::{Path, PathBuf};
