@@ -22,6 +22,9 @@ test-all:
 		"$$server" --version && \
 		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- lab:: faults:: || exit; \
 	done
+	tests/ship/package.sh
+	tests/ship/docker.sh
+	tests/ship/kubernetes.sh
 
 bench: server
 	cargo bench --locked
