@@ -1,16 +1,25 @@
 //! How long service took to recover from a fault.
 
-use super::{Fault, Goal, Interval, Trial};
+use super::{Fault, Interval, Stats, Trial};
 
 /// An interval holds few requests, so it may miss the goal by this share and still be healthy.
 const NOISE: f64 = 0.02;
+/// Where no goal says what is slow: a p95 beyond this, and this many times the usual one.
+const SLOW_MS: f64 = 50.0;
+const SLOWDOWN: f64 = 10.0;
 
 /// From the fault's start until service was healthy for good; `None` if it never was.
 pub(super) fn seconds(trial: &Trial, fault: &Fault) -> Option<f64> {
-    let tolerated = NOISE + trial.goal.as_ref().map_or(0.0, Goal::allowance) + usual_shed(trial);
-    let ailing = |interval: &Interval| {
-        let stats = &interval.stats;
+    let goal = trial.goal.clone().unwrap_or_default();
+    // What a limiter was already shedding is no fault's doing.
+    let tolerated = NOISE + goal.allowance() + usual(trial, |stats| stats.share(stats.shed));
+    let slow_ms = match goal.p50_ms.or(goal.p99_ms).or(goal.p999_ms) {
+        Some(_) => f64::INFINITY,
+        None => SLOW_MS.max(SLOWDOWN * usual(trial, |stats| stats.latency_ms.p95)),
+    };
+    let ailing = |Interval { stats, .. }: &Interval| {
         stats.share(stats.missed_goal.saturating_sub(stats.lagged)) > Some(tolerated)
+            || stats.latency_ms.p95 > Some(slow_ms)
     };
     let since: Vec<&Interval> = (trial.intervals.iter())
         .filter(|interval| interval.end_s() > fault.start_s && interval.stats.offered > 0)
@@ -32,12 +41,12 @@ pub(super) fn seconds(trial: &Trial, fault: &Fault) -> Option<f64> {
     }
 }
 
-/// The share shed in the second before any fault: a limiter's doing, and no fault's.
-fn usual_shed(trial: &Trial) -> f64 {
+/// The most that a figure reached in the second before any fault.
+fn usual(trial: &Trial, figure: fn(&Stats) -> Option<f64>) -> f64 {
     let first = trial.faults.iter().map(|fault| fault.start_s).fold(f64::INFINITY, f64::min);
     (trial.intervals.iter())
         .filter(|interval| (first - 1.0..=first).contains(&interval.end_s()))
-        .filter_map(|interval| interval.stats.share(interval.stats.shed))
+        .filter_map(|interval| figure(&interval.stats))
         .fold(0.0, f64::max)
 }
 

@@ -1,7 +1,10 @@
 //! Tests that need more than redis-server. `make test-all` installs it and runs them.
 
+mod browser;
+mod hlog;
 mod mariadb;
 mod mysql;
+mod page;
 mod promtool;
 #[path = "../support/mod.rs"]
 mod support;

@@ -3,6 +3,7 @@
 mod docs;
 mod import;
 mod lab;
+mod reports;
 mod scenario_commands;
 #[path = "../support/mod.rs"]
 mod support;

@@ -164,3 +164,8 @@ pub fn wait_until(mut holds: impl FnMut() -> bool) {
         thread::sleep(Duration::from_millis(10));
     }
 }
+
+/// A small real result, with the trials `none` and `l1_cache`.
+pub fn stored_result() -> Run {
+    Run::open(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1.json")).unwrap()
+}

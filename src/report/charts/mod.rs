@@ -22,7 +22,8 @@ pub fn pen(story: &Story, entry: &Entry) -> Pen {
     let place = |(colour, entries): (usize, &Vec<&Entry>)| {
         Some(Pen::new(colour, entries.iter().position(|other| other.index == entry.index)?))
     };
-    let swept = series.iter().enumerate().find_map(place).filter(|_| series.len() > 1);
+    let several = series.iter().filter(|entries| entries.len() > 1).count() > 1;
+    let swept = series.iter().enumerate().find_map(place).filter(|_| several);
     swept.unwrap_or_else(|| Pen::nth(entry.index))
 }
 

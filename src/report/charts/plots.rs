@@ -135,14 +135,17 @@ fn swept(story: &Story, side: &str, metric: Metric) -> Lines {
     for value in story.entries.iter().filter_map(|entry| entry.trial.swept.as_ref()) {
         values.extend((!values.contains(value)).then(|| value.clone()));
     }
-    let point = |entry: &&Entry| {
-        let place = values.iter().position(|value| Some(value) == entry.trial.swept.as_ref())?;
-        let point = dot(story, entry, place as f64 + 1.0, metric)?;
-        Some(Point { tip: format!("{} at {}", point.tip, values[place]), ..point })
-    };
-    let line = |entries: &Vec<&Entry>| Series {
-        name: entries[0].trial.name.clone(),
-        ..series(story, entries[0], entries.iter().map(point).collect())
+    let line = |entries: &Vec<&Entry>| {
+        let point = |(x, value): (u32, &String)| {
+            // An entry that the setting does not change was played once, and holds for all values.
+            let holds = |entry: &&&Entry| entry.trial.swept.as_ref().is_none_or(|own| own == value);
+            let entry = entries.iter().find(holds)?;
+            let Point { y, spread, tip, dot, .. } = dot(story, entry, 0.0, metric)?;
+            let dot = dot.filter(|_| entry.trial.swept.is_some() || x == 1);
+            Some(Point { x: x.into(), y, spread, tip: format!("{tip} at {value}"), dot })
+        };
+        let points = (1..).zip(&values).map(point).collect();
+        Series { name: entries[0].trial.name.clone(), ..series(story, entries[0], points) }
     };
     let lines: Vec<Series> = all.iter().map(line).collect();
     let y_limit = limit(story, metric);

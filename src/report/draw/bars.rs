@@ -58,11 +58,7 @@ pub struct Rest {
 impl Panel for Board {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let names = NAME.widest(self.rows.iter().map(|row| row.name.as_str())).clamp(60.0, 230.0);
-        let remarks = match self.remarks_title {
-            Some(_) if self.figures.len() > 2 => 440.0,
-            Some(_) => 490.0,
-            None => 0.0,
-        };
+        let remarks = if self.remarks_title.is_some() { 440.0 } else { 0.0 };
         let (first, last) = (left + names + 12.0, right - remarks);
         let limits = self.figures.iter().any(|figure| figure.limit.is_some());
         let rows_top = top + 30.0 + if limits { LANE - 4.0 } else { 0.0 };
@@ -134,7 +130,7 @@ impl Bars {
             Some(room / self.axis.place(end).max(0.01))
         };
         let fitted = self.bars.iter().filter(|_| !self.shares).filter_map(overhang);
-        let width = fitted.fold(cell.width() - 12.0, f64::min).max(cell.width() / 4.0);
+        let width = fitted.fold(cell.width() - 4.0, f64::min).max(cell.width() / 4.0);
         let plot = Area { right: cell.left + width, ..cell };
         canvas.x_axis(plot, &self.axis);
         canvas.line([(plot.left, plot.top), (plot.left, plot.bottom)], Pen::solid(RULE), 1.0);

@@ -9,6 +9,9 @@ use super::{Axis, Limit, Panel, Pen};
 const NAME: Font = Font { size: 15.0, ..Font::SMALL };
 const NOTE: Font = Font::SMALL.coloured(INK);
 
+/// The least room for a group, which its note and its name need.
+const NARROWEST: f64 = 96.0;
+
 pub struct Columns {
     pub title: String,
     pub axis: Axis,
@@ -40,11 +43,16 @@ impl Panel for Columns {
         let mut top = canvas.title(&self.title, left + GUTTER, right, top) + 22.0;
         let width = right - left - GUTTER;
         let most = self.stacks.iter().map(|stack| stack.columns.len()).max().unwrap_or(1).max(1);
-        let fitting = (width / (most as f64 * 5.0 + 20.0).max(96.0)).max(1.0) as usize;
+        let fitting = (width / (most as f64 * 5.0 + 20.0).max(NARROWEST)).max(1.0) as usize;
         let rows = self.stacks.len().div_ceil(fitting).max(1);
         let per_row = self.stacks.len().div_ceil(rows).max(1);
-        let cell = width / per_row as f64;
-        let pitch = ((cell - 18.0) / most as f64).min(46.0);
+        // The widest columns that let every row fit; a group takes the room that its own need.
+        let need =
+            |stack: &Stack, pitch: f64| (stack.columns.len() as f64 * pitch + 20.0).max(NARROWEST);
+        let total = |row: &[Stack], pitch| row.iter().map(|stack| need(stack, pitch)).sum::<f64>();
+        let fits = |&pitch: &f64| self.stacks.chunks(per_row).all(|row| total(row, pitch) <= width);
+        let pitch =
+            (5..=46).rev().map(f64::from).find(fits).unwrap_or((width - 20.0) / most as f64);
         let labels = self.stacks.iter().flat_map(|stack| &stack.columns);
         let labelled =
             Font::SMALL.widest(labels.map(|column| column.label.as_str())) + 4.0 <= pitch;
@@ -56,8 +64,12 @@ impl Panel for Columns {
             if let Some(limit) = self.limit {
                 canvas.level_line(plot, &self.axis, limit);
             }
-            for (place, stack) in (0..).zip(stacks) {
-                let centre = plot.left + cell * (f64::from(place) + 0.5);
+            let (mut edge, slack) =
+                (plot.left, (width - total(stacks, pitch)) / stacks.len() as f64);
+            for stack in stacks {
+                let cell = need(stack, pitch) + slack;
+                let centre = edge + cell / 2.0;
+                edge += cell;
                 canvas.of_trial(stack.trial, |canvas| {
                     let below = self.stack(canvas, stack, plot, (centre, pitch), labelled);
                     let name = NAME.wrap(&stack.name, cell - 8.0, 2);

@@ -102,7 +102,7 @@ fn overheads(entry: &Entry) -> Vec<String> {
         (probes, counted(each(probes), "detector command")),
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
-        (costs.app_bytes, format!("{} per app", bytes(costs.app_bytes))),
+        (costs.app_bytes, format!("{} of memory per app", bytes(costs.app_bytes))),
         (costs.retries, format!("{} retried", count(each(costs.retries)))),
     ];
     overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()

@@ -84,10 +84,10 @@ impl<'a> Story<'a> {
         self.focus.as_ref().map(|phase| format!(" during “{phase}”")).unwrap_or_default()
     }
 
-    /// The entries of a sweep by name, each in the order of the swept values.
+    /// The entries by name: in a sweep, each name has one for every value, or else just one.
     pub fn series(&self) -> Vec<Vec<&Entry>> {
         let mut series: Vec<Vec<&Entry>> = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.trial.swept.is_some()) {
+        for entry in &self.entries {
             match series.iter_mut().find(|known| known[0].trial.name == entry.trial.name) {
                 Some(known) => known.push(entry),
                 None => series.push(vec![entry]),

@@ -107,10 +107,13 @@ pub fn sweep(names: &[&str], values: u32) -> Run {
         let (ttl, p99_ms) = (10 * step * step, 120.0 / f64::from(step * step));
         let stale = f64::from(step) / 40.0;
         let cache = Spike { stale, oldest_ms: ttl.into(), p99_ms, ..spike(name) };
-        let trial = if name == "none" { drowning() } else { cache }.trial();
-        Trial { swept: Some(format!("{ttl}ms")), ..trial }
+        match name {
+            "none" => (step == 1).then(|| drowning().trial()),
+            _ => Some(Trial { swept: Some(format!("{ttl}ms")), ..cache.trial() }),
+        }
     };
-    let trials = (1..=values).flat_map(|step| names.iter().map(move |name| trial(name, step)));
+    let trials =
+        (1..=values).flat_map(|step| names.iter().filter_map(move |name| trial(name, step)));
     Run { sweep: Some("l1_cache.ttl".into()), ..run(trials) }
 }
 
@@ -172,6 +175,7 @@ pub fn all() -> Vec<(&'static str, Run)> {
         ("detectors", detectors()),
         ("headroom", headroom()),
         ("sweep", sweep(&["none", "l1_cache"], 4)),
+        ("double-sweep", sweep(&["none", "l1_cache", "edge_cache"], 3)),
         ("long-sweep", sweep(&["l1_cache"], 30)),
         ("repeated", repeated(&[[30.0, 8.0], [45.0, 5.0], [38.0, 12.0]])),
         ("crowded", crowded()),

@@ -120,6 +120,15 @@ fn a_fault_is_not_blamed_for_a_later_one_or_for_a_limiter_at_work() {
 }
 
 #[test]
+fn with_no_goal_a_stall_that_fails_nothing_still_needs_recovering_from() {
+    let stalled = healthy().with(|trial| {
+        trial.goal = None;
+        trial.intervals[12..16].iter_mut().for_each(|i| i.stats.latency_ms = times(100, 900.0));
+    });
+    assert_eq!(recoveries(stalled, &[(3.0, 4.0)]), [Some(1.0)]);
+}
+
+#[test]
 fn the_outcome_follows_the_table_of_exit_codes() {
     let outcome = |trials: &[(&str, Verdict)], required: &[&str]| {
         let trial = |&(name, verdict): &(&str, Verdict)| Trial {
