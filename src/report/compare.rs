@@ -60,7 +60,11 @@ impl<'a> Comparison<'a> {
         let rows = entries.iter().map(|(entry, pen)| (entry, *pen)).collect();
         let mut picture =
             Picture::new("compare", self.headline(), self.differences().join(" "), self.setting());
-        picture.row(&[&Scoreboard { story: &self.after, rows }.board(&self.metrics())]);
+        // One line cannot mark what a node can serve in both runs, if that changed.
+        let mut metrics = self.metrics();
+        let comparable = Metric::Peak.limit(&self.before) == Metric::Peak.limit(&self.after);
+        metrics.retain(|&metric| metric != Metric::Peak || comparable);
+        picture.row(&[&Scoreboard { story: &self.after, rows }.board(&metrics)]);
         picture
     }
 
@@ -98,7 +102,7 @@ impl<'a> Comparison<'a> {
             self.pairs().into_iter().filter_map(|(old, new)| old.zip(new)).collect();
         let those = |test: &dyn Fn(&Entry, &Entry) -> bool, one: &str, many: &str| {
             let found = pairs.iter().filter(|(old, new)| test(old, new));
-            let names: Vec<&str> = found.map(|(_, new)| new.label.as_str()).collect();
+            let names: Vec<String> = found.map(|(_, new)| new.mention()).collect();
             let verb = if names.len() == 1 { one } else { many };
             (!names.is_empty()).then(|| format!("{} {verb}", list(&names)))
         };
@@ -113,7 +117,11 @@ impl<'a> Comparison<'a> {
             those(&|old, new| turned(new, old), "now meets the goal", "now meet the goal"),
             those(&|old, new| moved(old, new) == (false, true), "does worse", "do worse"),
             those(&|old, new| moved(old, new) == (true, false), "does better", "do better"),
-            those(&|old, new| moved(old, new) == (true, true), "gains and loses", "gain and lose"),
+            those(
+                &|old, new| moved(old, new) == (true, true),
+                "shows mixed changes",
+                "show mixed changes",
+            ),
         ];
         let changes = match changes.into_iter().flatten().collect::<Vec<_>>().join("; ") {
             _ if pairs.is_empty() => "the runs have no trial in common".into(),

@@ -46,7 +46,10 @@ impl<'a> Scoreboard<'a> {
         let bar = |&(entry, _): &(&Entry, Pen)| Bar {
             value: metric.of(entry),
             spread: metric.spread(entry),
-            label: metric.label(entry),
+            label: match entry.least_headroom().headroom.filter(|_| metric == Metric::Headroom) {
+                Some(scale) => format!("{} ({})", metric.label(entry), metric.show(scale)),
+                None => metric.label(entry),
+            },
             tip: format!("{} · {title}: {}", entry.label, metric.label_with_spread(entry)),
             rest: match metric {
                 Metric::Served => unserved(entry.stats()),

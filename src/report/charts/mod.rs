@@ -119,8 +119,8 @@ fn detection(story: &Story) -> Option<Picture> {
 
 fn headroom(story: &Story) -> Option<Picture> {
     story.has(Metric::Headroom).then_some(())?;
-    let lede = "The most requests per second, in the busiest phase, at which each trial meets the \
-                goal. “At least” means that the generator or the search ran out first.";
+    let lede = "Rates are those of the busiest phase. “At least” means that the generator or the \
+                search ran out first.";
     let mut picture = picture(story, "headroom", "how much each trial withstands", lede);
     picture.row(&[&Scoreboard::of(story).board(&[Metric::Headroom])]);
     picture.row(&[&plots::search(story)]);

@@ -49,7 +49,7 @@ fn lines(story: &Story, title: &str, unit: Unit, y_limit: Option<Limit>, read: R
         let points: Vec<Option<Point>> =
             entry.trial.intervals.iter().enumerate().map(point).collect();
         let (name, pen) = (entry.label.clone(), super::pen(story, entry));
-        Series { trial: entry.index, name, pen, level: plateau(&points), points }
+        Series { trial: entry.index, name, pen, level: plateau(&points, unit), points }
     };
     let series: Vec<Series> = story.entries.iter().map(series).collect();
     let points = series.iter().flat_map(|series| series.points.iter().flatten());
@@ -59,10 +59,11 @@ fn lines(story: &Story, title: &str, unit: Unit, y_limit: Option<Limit>, read: R
 }
 
 /// The height that a line keeps while it is high, by which a reader tells it from the others.
-fn plateau(points: &[Option<Point>]) -> Option<f64> {
+/// Latency has stray peaks, but the peak of a stampede is the point.
+fn plateau(points: &[Option<Point>], unit: Unit) -> Option<f64> {
     let mut heights: Vec<f64> = points.iter().flatten().map(|point| point.y).collect();
     heights.sort_by(f64::total_cmp);
-    heights.get(heights.len() * 4 / 5).copied()
+    if unit == Unit::Millis { heights.get(heights.len() * 4 / 5) } else { heights.last() }.copied()
 }
 
 pub fn outcomes(story: &Story) -> Strips {

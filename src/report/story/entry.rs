@@ -64,6 +64,11 @@ impl Entry {
         rounds.min_by(|a, b| scale(a).total_cmp(&scale(b))).unwrap_or(&self.trial)
     }
 
+    /// The label for a sentence, in which a bare `none` would read as "no trial".
+    pub fn mention(&self) -> String {
+        if self.label == "none" { "“none”".into() } else { self.label.clone() }
+    }
+
     pub fn passes(&self) -> bool {
         self.trial.verdict == Some(Verdict::Pass)
     }

@@ -63,7 +63,11 @@ fn words(metric: Metric, before: &Entry, after: &Entry, (from, to): (f64, f64)) 
     };
     match metric {
         Metric::Headroom if from == 0.0 => {
-            format!("meets the goal at {}, which {} never does", metric.label(after), before.label)
+            format!(
+                "meets the goal at {}, which {} never does",
+                metric.label(after),
+                before.mention()
+            )
         }
         Metric::Headroom => {
             format!("lifts headroom {change}, {} times the load", amount(to / from))
@@ -72,13 +76,13 @@ fn words(metric: Metric, before: &Entry, after: &Entry, (from, to): (f64, f64)) 
             let units = after.trial.stock.as_ref().map_or(0, |stock| after.per_round(stock.units));
             let (sold, excess) = (Metric::Sold.label(after), metric.label(before));
             let of = format!("{sold} of {} units", count(units));
-            format!("sells {of}, where {} oversells by {excess}", before.label)
+            format!("sells {of}, where {} oversells by {excess}", before.mention())
         }
         Metric::Oversold => format!("cuts oversold units {change}"),
         Metric::Served => format!("lifts {whose}success {change}"),
         Metric::Recovery if to == 0.0 => "rides out the fault".into(),
         Metric::Recovery if from.is_infinite() => {
-            format!("recovers in {}, where {} does not", metric.label(after), before.label)
+            format!("recovers in {}, where {} does not", metric.label(after), before.mention())
         }
         Metric::Recovery => format!("cuts the time to recover {change}"),
         Metric::OriginQueries => format!("cuts origin queries {change}"),

@@ -59,10 +59,10 @@ impl Story<'_> {
             self.entries.first().filter(|first| first.passes() && first.trial.search.is_none());
         let bettered = passing.filter(|first| claim.winner.is_some_and(|w| w.index != first.index));
         caveats
-            .extend(bettered.map(|first| format!("The goal is already met by {}.", first.label)));
+            .extend(bettered.map(|first| format!("{} already meets the goal.", first.mention())));
         caveats.extend(self.quickest_detector());
         let bound = self.entries.iter().filter(|entry| entry.generator_bound());
-        let bound: Vec<&str> = bound.map(|entry| entry.label.as_str()).collect();
+        let bound: Vec<String> = bound.map(Entry::mention).collect();
         if !bound.is_empty() {
             caveats.push(format!("The generator could not keep up in {}.", list(&bound)));
         }
@@ -77,7 +77,7 @@ impl Story<'_> {
     /// The first entry against the first that passes, or else the one that served most.
     fn contest<'s>(&'s self, before: &'s Entry) -> Claim<'s> {
         let Some(after) = self.challenger(before) else { return alone(before) };
-        let (gains, name) = (gains(before, after), &after.label);
+        let (gains, name) = (gains(before, after), after.mention());
         let unmet = self.goal().is_some() && !self.entries.iter().any(Entry::passes);
         let decided = self.entries.iter().all(|e| e.trial.verdict != Some(Verdict::Inconclusive));
         let opening = match () {
@@ -96,14 +96,14 @@ impl Story<'_> {
         }
         if !before.rounds.is_empty() && !after.rounds.is_empty() {
             let words =
-                format!("{name} is not clearly better than {} over the rounds", before.label);
+                format!("{name} is not clearly better than {} over the rounds", before.mention());
             return Claim::without_winner(format!("{opening}{words}"));
         }
         if after.passes() && before.trial.verdict == Some(Verdict::Fail) {
-            let words = format!("{name} meets the goal, and {} does not", before.label);
+            let words = format!("{name} meets the goal, and {} does not", before.mention());
             return Claim { words, winner: Some(after), metrics: Vec::new() };
         }
-        let (name, figures) = (&before.label, figures(before));
+        let (name, figures) = (before.mention(), figures(before));
         Claim::without_winner(format!(
             "{opening}nothing clearly improves on {name}, which {figures}"
         ))
@@ -168,11 +168,11 @@ impl Story<'_> {
         let within = Metric::Detection.show(time);
         Some(match times.get(1) {
             _ if time.is_infinite() => "No detector finds every hot key.".into(),
-            None => format!("Detection: {} finds each hot key within {within}.", best.label),
+            None => format!("Detection: {} finds each hot key within {within}.", best.mention()),
             Some(&(next, rival)) if next == time || Metric::Detection.overlaps(best, rival) => {
-                format!("Detection: {} and {} are about as quick.", best.label, rival.label)
+                format!("Detection: {} and {} are about as quick.", best.mention(), rival.mention())
             }
-            Some(_) => format!("Detection: {} is the quickest, within {within}.", best.label),
+            Some(_) => format!("Detection: {} is the quickest, within {within}.", best.mention()),
         })
     }
 }
@@ -186,7 +186,7 @@ fn alone(entry: &Entry) -> Claim<'_> {
         Some(Verdict::Inconclusive) => " is inconclusive: it",
         None => "",
     };
-    let words = format!("{}{verdict} {}", entry.label, figures(entry));
+    let words = format!("{}{verdict} {}", entry.mention(), figures(entry));
     let winner = (!entry.trial.setup.mechanisms.is_empty()).then_some(entry);
     let harms = [Metric::Oversold, Metric::Recovery].into_iter();
     Claim { words, winner, metrics: harms.filter(|m| m.of(entry) > Some(0.0)).collect() }

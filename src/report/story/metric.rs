@@ -113,7 +113,7 @@ impl Metric {
             Self::Recovery if value == 0.0 => "unharmed".into(),
             Self::Detection if value.is_infinite() => "missed a key".into(),
             Self::Oldest if value == 0.0 => "never stale".into(),
-            Self::Headroom if value == 0.0 => "none found".into(),
+            Self::Headroom if value == 0.0 => "no scale passed".into(),
             Self::Headroom => format!("scale {}", digits(value, 3)),
             _ => self.unit().show(value),
         }
@@ -182,7 +182,7 @@ impl Metric {
             Self::P99 => return format!("p99 latency{whose}"),
             Self::P999 => return format!("p99.9 latency{whose}"),
             Self::Shed => "Requests shed",
-            Self::Peak => "Demand on the busiest node",
+            Self::Peak => "Busiest node's demand",
             Self::Skew => "Skew: busiest over mean",
             Self::Stale => "Stale answers",
             Self::Oldest => "Oldest answer",

@@ -82,7 +82,7 @@ impl Story<'_> {
         let pace = match () {
             () if first.trial.search.is_some() => "each trial at its own largest scale".into(),
             () if phase.closed_loop => "as many requests as are answered".into(),
-            () if varies => format!("{} requests/s in {}", amount(offered(first)), first.label),
+            () if varies => format!("{} requests/s in {}", amount(offered(first)), first.mention()),
             () => format!("{} requests/s", amount(offered(first))),
         };
         let keys = match first.trial.setup.hot_keys.as_slice() {

@@ -23,7 +23,7 @@ fn a_stampede_that_all_survive_is_about_origin_queries() {
     says(
         &runs::stampede(),
         "single_flight cuts origin queries from 6,000 to 40. Its cost: 900 requests waited 50 ms \
-         on average. The goal is already met by none.",
+         on average. “none” already meets the goal.",
     );
 }
 
@@ -31,7 +31,7 @@ fn a_stampede_that_all_survive_is_about_origin_queries() {
 fn a_fault_is_about_recovery_and_a_control_never_wins() {
     says(
         &runs::outage(),
-        "breaker lifts success from 50% to 99.95% and recovers in 1.5 s, where none does not. \
+        "breaker lifts success from 50% to 99.95% and recovers in 1.5 s, where “none” does not. \
          Its cost: 0.05% shed, 99.95% of bystanders served.",
     );
 }
@@ -75,7 +75,7 @@ fn a_search_names_the_most_headroom_and_a_sweep_the_turning_point() {
 fn no_winner_is_named_where_the_rounds_overlap() {
     says(
         &runs::repeated(&[[40.0, 8.0], [7.0, 5.0]]),
-        "replicas is not clearly better than none over the rounds.",
+        "replicas is not clearly better than “none” over the rounds.",
     );
     says(
         &runs::repeated(&[[40.0, 8.0], [40.0, 8.0]]),
@@ -96,20 +96,20 @@ fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
 
 #[test]
 fn a_lone_or_unbeaten_trial_gets_its_own_figures() {
-    says(&run([drowning().trial()]), "none misses the goal: it serves 62% with a p99 of 250 ms.");
+    says(&run([drowning().trial()]), "“none” misses the goal: it serves 62% with a p99 of 250 ms.");
     says(
         &run([spike("none").trial(), spike("same").trial()]),
-        "none meets the goal: it serves 100% with a p99 of 6 ms.",
+        "“none” meets the goal: it serves 100% with a p99 of 6 ms.",
     );
     says(&run([]), "no trial was measured.");
-    assert!(table(&runs::interrupted()).starts_with("flash-sale (incomplete): none misses"));
+    assert!(table(&runs::interrupted()).starts_with("flash-sale (incomplete): “none” misses"));
 }
 
 #[test]
 fn a_near_miss_never_reads_as_the_goal() {
     says(
         &run([Spike { p99_ms: 50.3, ..spike("none") }.trial()]),
-        "none misses the goal: it serves 100% with a p99 of 50.303 ms.",
+        "“none” misses the goal: it serves 100% with a p99 of 50.303 ms.",
     );
 }
 
@@ -129,7 +129,7 @@ fn a_generator_that_fell_behind_qualifies_the_claim() {
     let run = changed(runs::flash_sale(), |index, trial| {
         trial.phases[1].stats.lagged = if index == 0 { 40_000 } else { 0 };
     });
-    assert!(Story::new(&run).headline().caveats.ends_with("could not keep up in none."));
+    assert!(Story::new(&run).headline().caveats.ends_with("could not keep up in “none”."));
 }
 
 #[test]
