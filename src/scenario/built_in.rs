@@ -18,6 +18,21 @@ macro_rules! built_in {
 pub const BUILT_INS: &[BuiltIn] = &[
     built_in!("flash-sale"),
     built_in!("minimal"),
+    built_in!("zipf-skew"),
+    built_in!("layered-defence"),
+    built_in!("more-shards"),
+    built_in!("big-key"),
+    built_in!("cold-cache"),
+    built_in!("dead-node"),
+    built_in!("cascade"),
+    built_in!("stampede"),
+    built_in!("mass-expiry"),
+    built_in!("missing-keys"),
+    built_in!("failover"),
+    built_in!("big-delete"),
+    built_in!("stock-rush"),
+    built_in!("hot-counter"),
+    built_in!("price-change"),
 ];
 
 impl BuiltIn {

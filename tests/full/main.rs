@@ -8,3 +8,4 @@ mod page;
 mod promtool;
 #[path = "../support/mod.rs"]
 mod support;
+mod twemproxy;

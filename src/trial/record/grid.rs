@@ -49,3 +49,28 @@ impl Grid {
         TICK * self.duration().as_nanos().div_ceil((TICK * most).as_nanos()) as u32
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn grid(ends_ms: &[u64]) -> Grid {
+        Grid { ends: ends_ms.iter().map(|&ms| Duration::from_millis(ms)).collect() }
+    }
+
+    #[test]
+    fn ticks_cover_the_trial_and_stop_at_the_end_of_each_phase() {
+        let grid = grid(&[150, 300]);
+        let ticks = std::iter::successors(Some(grid.first()), |&tick| grid.after(tick));
+        let ticks: Vec<_> = ticks.map(|tick| (tick.phase, tick.end.as_millis())).collect();
+        assert_eq!(ticks, [(0, 100), (0, 150), (1, 250), (1, 300)]);
+    }
+
+    #[test]
+    fn a_longer_trial_gets_longer_intervals_and_no_more_of_them() {
+        assert_eq!(
+            [9_000, 60_000, 600_000].map(|ms| grid(&[ms]).interval(600).as_millis()),
+            [100, 100, 1000]
+        );
+    }
+}

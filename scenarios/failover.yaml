@@ -1,0 +1,24 @@
+# The hot key's primary is killed. Its keys are unreachable for the two seconds or so that the
+# cluster takes to promote the replica.
+name: failover
+description: The hot primary dies and its replica is promoted.
+
+redis: {shards: 3, replicas: 1}
+
+keys: {pattern: product_detail:$id, count: 20000, size: 1KiB}
+
+phases:
+  - name: sale
+    duration: 8s
+    rate: 4000
+    hot: {key: "product_detail:123456", share: 80%}
+
+faults:
+  - {at: 2s, kill: hot-primary}
+
+mitigations:
+  - none
+  - l1_cache: {ttl: 6s}                                            # saves only what it holds
+  - {name: retries, set: {apps.retry: {attempts: 8, backoff: 50ms}}}   # saves all, slowly
+
+slo: {success: 99.9%}
