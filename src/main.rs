@@ -1,8 +1,15 @@
-use std::process::ExitCode;
+use std::panic;
+use std::process::{self, ExitCode};
 
 use clap::Parser;
 use hotshard::cli::Cli;
 
 fn main() -> ExitCode {
+    // tokio would catch a panic in a task, and the run would go on with wrong numbers.
+    let explain = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        explain(panic);
+        process::abort();
+    }));
     Cli::parse().execute().into()
 }

@@ -15,7 +15,7 @@ pub fn process_cpu() -> Duration {
 
 /// User and system time of all threads of `pid`, or `None` if it is gone.
 #[cfg(not(target_vendor = "apple"))]
-pub(super) fn cpu_of(pid: Pid) -> Option<Duration> {
+pub fn cpu_of(pid: Pid) -> Option<Duration> {
     let mut clock = 0;
     let mut time = MaybeUninit::<libc::timespec>::uninit();
     // SAFETY: both calls write only through their last argument, which points at a local of the
@@ -34,7 +34,7 @@ pub(super) fn cpu_of(pid: Pid) -> Option<Duration> {
 /// User and system time of all threads of `pid`, or `None` if it is gone.
 #[cfg(target_vendor = "apple")]
 #[allow(deprecated, reason = "libc points to another crate for this one call")]
-pub(super) fn cpu_of(pid: Pid) -> Option<Duration> {
+pub fn cpu_of(pid: Pid) -> Option<Duration> {
     let mut usage = MaybeUninit::<libc::rusage_info_v2>::uninit();
     let mut tick = libc::mach_timebase_info { numer: 1, denom: 1 };
     // SAFETY: both calls write only through their last argument, which points at a local of the

@@ -10,7 +10,7 @@ mod process;
 mod scratch;
 mod timer;
 
-pub use cpu::process_cpu;
+pub use cpu::{cpu_of, process_cpu};
 pub use files::raise_open_file_limit;
 pub use interrupt::Interrupt;
 pub use memory::available_memory;

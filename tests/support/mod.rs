@@ -1,8 +1,9 @@
-//! What both test crates share: the binary as a user runs it, and servers of the user's own.
+//! What the tests and benchmarks share: the binary as a user runs it, and servers of the user's own.
 
-#![allow(dead_code, reason = "each test crate uses a part of this")]
+#![allow(dead_code, unused_imports, reason = "each crate uses a part of this")]
 
 pub mod metrics;
+mod plain;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use hotshard::results::{Run, Stats, Trial};
+pub use plain::{PlainServer, free_port};
 use rustix::process::{Pid, Signal, kill_process};
 pub use server::Server;
 use tempfile::TempDir;

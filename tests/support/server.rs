@@ -46,10 +46,7 @@ impl Server {
     }
 
     pub fn ask_at<T: FromRedisValue>(&self, node: &Address, words: &str) -> T {
-        redis::Cmd::new()
-            .arg(words.split(' ').collect::<Vec<_>>())
-            .query(&mut self.connect(node))
-            .unwrap()
+        ask(&mut self.connect(node), words)
     }
 
     pub fn ask_all<T: FromRedisValue>(&self, words: &str) -> Vec<T> {
@@ -67,10 +64,7 @@ impl Server {
     }
 
     pub fn calls_at(&self, node: &Address, command: &str) -> u64 {
-        let stats = self
-            .ask_at::<InfoDict>(node, "INFO commandstats")
-            .get::<String>(&format!("cmdstat_{command}"));
-        stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
+        calls(&mut self.connect(node), command)
     }
 
     pub fn keys(&self) -> Vec<String> {
@@ -80,4 +74,14 @@ impl Server {
     fn url_of(&self, node: &Address) -> String {
         format!("redis://:{}@{node}", self.password())
     }
+}
+
+pub(super) fn ask<T: FromRedisValue>(connection: &mut Connection, words: &str) -> T {
+    redis::Cmd::new().arg(words.split(' ').collect::<Vec<_>>()).query(connection).unwrap()
+}
+
+pub(super) fn calls(connection: &mut Connection, command: &str) -> u64 {
+    let stats = ask::<InfoDict>(connection, "INFO commandstats")
+        .get::<String>(&format!("cmdstat_{command}"));
+    stats.map_or(0, |stats| stats.split(['=', ',']).nth(1).unwrap().parse().unwrap())
 }

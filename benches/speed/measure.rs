@@ -1,0 +1,90 @@
+//! The instruments. Every tool is measured from outside, in the same way.
+
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fmt, thread};
+
+use comfy_table::{Table, presets};
+use hotshard::os::cpu_of;
+use rustix::process::Pid;
+
+use crate::load::Servers;
+use crate::support::wait_until;
+
+pub const SERVER_CORE: usize = 0;
+pub const GENERATOR_CORE: usize = 1;
+pub const ROUNDS: usize = 3;
+const SETTLE: Duration = Duration::from_millis(400);
+const WINDOW: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Speed {
+    pub per_cpu_second: f64,
+    pub per_second: f64,
+}
+
+/// Starts a generator, waits until its load is steady, and sets the requests that the servers count
+/// against all the CPU time that it uses meanwhile.
+pub fn steady_speed(mut generator: Command, core: Option<usize>, servers: &Servers) -> Speed {
+    let gets = || servers.nodes.iter().map(|node| node.calls("get")).sum::<u64>();
+    let idle = gets();
+    let mut child =
+        on_core(core, || generator.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    wait_until(|| {
+        assert!(child.try_wait().unwrap().is_none(), "{generator:?} ended early");
+        gets() > idle + 100
+    });
+    thread::sleep(SETTLE);
+    let read = || (servers.requests(), cpu_of(Pid::from_child(&child)).unwrap(), Instant::now());
+    let before = read();
+    thread::sleep(WINDOW);
+    let after = read();
+    child.kill().and(child.wait()).unwrap();
+    let requests = (after.0 - before.0) as f64;
+    Speed {
+        per_cpu_second: requests / (after.1 - before.1).as_secs_f64(),
+        per_second: requests / (after.2 - before.2).as_secs_f64(),
+    }
+}
+
+/// The time that a command takes to succeed.
+pub fn time(command: &mut Command) -> f64 {
+    let began = Instant::now();
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    began.elapsed().as_secs_f64()
+}
+
+pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
+    let mut samples: Vec<_> = samples.into_iter().collect();
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
+/// Processes that `start` starts stay on `core`, where the system allows that.
+pub fn on_core<T: Send>(core: Option<usize>, start: impl FnOnce() -> T + Send) -> T {
+    thread::scope(|scope| {
+        let pinned = scope.spawn(|| {
+            #[cfg(target_os = "linux")]
+            if let Some(core) = core {
+                let mut cores = rustix::thread::CpuSet::new();
+                cores.set(core);
+                rustix::thread::sched_setaffinity(None, &cores)
+                    .expect("the benchmarks need two cores");
+            }
+            start()
+        });
+        pinned.join().unwrap()
+    })
+}
+
+/// Prints a table in Markdown.
+pub fn show(
+    title: impl fmt::Display,
+    header: &[&str],
+    rows: impl IntoIterator<Item = Vec<String>>,
+) {
+    let mut table = Table::new();
+    table.load_style(presets::ASCII_MARKDOWN).set_header(header).add_rows(rows);
+    println!("\n{title}\n\n{table}");
+}
