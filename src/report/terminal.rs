@@ -2,12 +2,12 @@
 
 use comfy_table::{
     Attribute, Cell, CellAlignment, Color, ColumnConstraint, ContentArrangement, LineStyle,
-    TableStyle,
+    TableStyle, Width,
 };
 use console::{measure_text_width, style};
 
 use super::story::{Story, plain};
-use super::tables::{self, Table};
+use super::tables::{self, Column, Table};
 
 const WIDTH: usize = 100;
 
@@ -45,7 +45,7 @@ fn grid(table: &Table) -> String {
                 Some("passes") => Color::Green,
                 Some("fails") => Color::Red,
                 Some(_) => Color::Yellow,
-                None => return Cell::new(text),
+                None => return Cell::new(stacked(text, column)),
             };
             Cell::new(text).fg(colour).add_attribute(Attribute::Bold)
         }));
@@ -56,12 +56,20 @@ fn grid(table: &Table) -> String {
             drawn.set_cell_alignment(CellAlignment::Right);
         }
         // Prose takes the wrapping, so that short names and figures stay on one line.
-        let short = table.rows.iter().all(|row| measure_text_width(&row.cells[index]) <= 16);
+        let narrow = |text: String| text.lines().all(|line| measure_text_width(line) <= 20);
+        let short = table.rows.iter().all(|row| narrow(stacked(&row.cells[index], column)));
         if short && column.name.len() <= 12 {
             drawn.set_constraint(ColumnConstraint::ContentWidth);
+        } else if column.name == "cost" {
+            drawn.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(20)));
         }
     }
     grid.trim_fmt()
+}
+
+/// Puts a figure's spread on a line of its own, which leaves the prose its room.
+fn stacked(text: &str, column: &Column) -> String {
+    if column.figure { text.replace(" (", "\n(") } else { text.to_owned() }
 }
 
 fn wrap(text: &str) -> String {
