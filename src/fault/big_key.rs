@@ -21,7 +21,9 @@ pub async fn fill(server: &Server<'_>, number: usize, elements: u64) -> Result<(
         node.ask::<()>(cmd("EVAL").arg(ADD).arg(1).arg(&key).arg(first).arg(last)).await?;
     }
     let lazy = lab.setting(LAZY_DEL).unwrap_or("no");
-    for member in server.controls.cluster.nodes().iter().filter(|other| other.shard == node.shard) {
+    for member in
+        server.scene.controls.cluster.nodes().iter().filter(|other| other.shard == node.shard)
+    {
         member.ask::<()>(cmd("CONFIG").arg("SET").arg(LAZY_DEL).arg(lazy)).await?;
     }
     Ok(lab.await_replicas().await?)
@@ -45,10 +47,10 @@ pub async fn strike(
 }
 
 /// A name that falls on this server's shard.
-fn name(Server { node, controls, .. }: &Server<'_>, number: usize) -> String {
-    let topology = controls.cluster.topology();
+fn name(Server { node, scene, .. }: &Server<'_>, number: usize) -> String {
+    let topology = scene.controls.cluster.topology();
     (0u64..)
-        .map(|attempt| controls.keyspace.own_name(&format!("big:{number}:{attempt}")))
+        .map(|attempt| scene.controls.keyspace.own_name(&format!("big:{number}:{attempt}")))
         .find(|name| topology.shard_of(Slot::of(name.as_bytes())) == node.shard)
         .expect("each shard of the lab owns slots")
 }

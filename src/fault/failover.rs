@@ -5,8 +5,8 @@ use std::time::Duration;
 use redis::cmd;
 use tokio::time::{sleep, timeout};
 
-use super::holds::{Hold, Holds};
-use super::{Effect, Error, Server};
+use super::holds::Hold;
+use super::{Effect, Error, Scene, Server};
 use crate::client::Node;
 
 /// The servers give a failover five seconds.
@@ -14,15 +14,16 @@ const PATIENCE: Duration = Duration::from_secs(6);
 const RECHECK: Duration = Duration::from_millis(10);
 
 pub async fn strike(replica: Server<'_>) -> Result<Effect<'_>, Error> {
-    let former = replica.primary();
-    promote(&replica.node, &former, replica.holds).await?;
-    Ok(Effect::reversible(async move { promote(&former, &replica.node, replica.holds).await }))
+    let former = replica.scene.controls.cluster.primaries().swap_remove(replica.node.shard);
+    promote(&replica.node, &former, replica.scene).await?;
+    Ok(Effect::reversible(async move { promote(&former, &replica.node, replica.scene).await }))
 }
 
-async fn promote(replica: &Node, primary: &Node, holds: &Holds) -> Result<(), Error> {
+async fn promote(replica: &Node, primary: &Node, scene: &Scene<'_>) -> Result<(), Error> {
+    let _turn = scene.election.lock().await;
     // The orderly way needs the primary's help, and then a majority that two shards cannot give.
     let is_silent =
-        holds.on(primary.id).iter().any(|hold| matches!(hold, Hold::Dead | Hold::Frozen));
+        scene.holds.on(primary.id).iter().any(|hold| matches!(hold, Hold::Dead | Hold::Frozen));
     let promotion = async {
         if !is_silent {
             until(replica, "master_link_status", "up").await?;

@@ -3,11 +3,11 @@
 use super::holds::Hold;
 use super::{Effect, Server};
 
-pub fn strike(Server { node, lab, holds, .. }: Server<'_>) -> Effect<'_> {
-    let ticket = holds.take(node.id, Hold::Frozen);
+pub fn strike(Server { node, lab, scene }: Server<'_>) -> Effect<'_> {
+    let ticket = scene.holds.take(node.id, Hold::Frozen);
     lab.freeze(&node.address);
     Effect::until(move || {
-        if holds.release(ticket) {
+        if scene.holds.release(ticket) {
             lab.thaw(&node.address);
         }
     })

@@ -12,8 +12,8 @@ const KEYS_PER_MOVE: u32 = 10;
 const TIMEOUT_MS: u32 = 5000;
 
 pub async fn strike(source: Server<'_>) -> Result<Effect<'_>, Error> {
-    let cluster = source.controls.cluster;
-    let slot = target::hot_slot(source.controls, &cluster.topology());
+    let cluster = source.scene.controls.cluster;
+    let slot = target::hot_slot(&source.scene.controls, &cluster.topology());
     let home = source.node.shard;
     let away = (home + 1) % cluster.primaries().len();
     let between = async move |from: usize, to: usize| {

@@ -17,6 +17,7 @@ mod partition;
 mod player;
 mod replication_lag;
 mod restart_apps;
+mod scene;
 mod slow_origin;
 mod target;
 
@@ -32,7 +33,7 @@ use crate::lab::Lab;
 use crate::origin::Origin;
 use crate::scenario::{Action, Fault, Share};
 use effect::Effect;
-use holds::Holds;
+use scene::{Scene, Server};
 
 /// All that a fault may touch.
 #[derive(Clone, Copy)]
@@ -54,11 +55,11 @@ pub struct Controls<'a> {
 
 /// Does the slow work that faults need, before the load.
 pub async fn prepare(faults: &[Fault], controls: &Controls<'_>) -> Result<(), Error> {
+    let scene = Scene::new(*controls);
     for (number, Fault { action, .. }) in faults.iter().enumerate() {
         if let Action::DeleteBigKey { elements, .. } = *action {
             for node in target::nodes(action, controls)? {
-                big_key::fill(&Server::of(controls, &Holds::default(), node)?, number, elements)
-                    .await?;
+                big_key::fill(&scene.server(node)?, number, elements).await?;
             }
         }
     }
@@ -70,11 +71,11 @@ async fn strike<'a>(
     number: usize,
     action: &Action,
     node: Option<Arc<Node>>,
-    controls: &'a Controls<'a>,
-    holds: &'a Holds,
+    scene: &'a Scene<'a>,
 ) -> Result<Effect<'a>, Error> {
+    let controls = &scene.controls;
     let node = || node.clone().expect("a fault that names a node is given one");
-    let server = || Server::of(controls, holds, node());
+    let server = || scene.server(node());
     let origin =
         || controls.origin.expect("a checked scenario has the origin that its faults need");
     Ok(match *action {
@@ -95,30 +96,4 @@ async fn strike<'a>(
         Action::DropFills(share) => drop_fills::strike(origin(), share),
         Action::RestartApps(share) => restart_apps::strike(controls, share),
     })
-}
-
-/// A node of the lab. Faults that act on a server take nothing else, so none can reach a user's own.
-struct Server<'a> {
-    node: Arc<Node>,
-    lab: &'a Lab,
-    controls: &'a Controls<'a>,
-    holds: &'a Holds,
-}
-
-impl<'a> Server<'a> {
-    fn of(controls: &'a Controls<'a>, holds: &'a Holds, node: Arc<Node>) -> Result<Self, Error> {
-        Ok(Self { node, lab: controls.lab.ok_or(Error::NotOurs)?, controls, holds })
-    }
-
-    fn alive(self) -> Result<Self, Error> {
-        match self.holds.on(self.node.id).contains(&holds::Hold::Dead) {
-            true => Err(Error::Dead(self.node.address.clone())),
-            false => Ok(self),
-        }
-    }
-
-    /// The node that is the primary of this one's shard now.
-    fn primary(&self) -> Arc<Node> {
-        self.controls.cluster.primaries().swap_remove(self.node.shard)
-    }
 }

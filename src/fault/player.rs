@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::sync::watch;
 
-use super::{Controls, Effect, Error, Holds, strike, target};
+use super::{Controls, Effect, Error, Scene, strike, target};
 use crate::os::clock::{self, Moment};
 use crate::scenario::Fault;
 
@@ -31,12 +30,11 @@ pub async fn play(
     start: Moment,
     ended: impl Future<Output = ()>,
 ) -> Vec<Struck> {
-    let player =
-        Player { controls, start, holds: Holds::default(), over: watch::Sender::new(false) };
+    let player = Player { scene: Scene::new(*controls), start };
     let plays = faults.iter().enumerate().map(|(number, fault)| player.play(number, fault));
     let end = async {
         ended.await;
-        player.over.send_replace(true);
+        player.scene.over.send_replace(true);
     };
     let ((), struck) = tokio::join!(end, join_all(plays));
     let mut struck: Vec<_> = struck.into_iter().flatten().collect();
@@ -45,10 +43,8 @@ pub async fn play(
 }
 
 struct Player<'a> {
-    controls: &'a Controls<'a>,
+    scene: Scene<'a>,
     start: Moment,
-    holds: Holds,
-    over: watch::Sender<bool>,
 }
 
 /// How one node's part in a fault ended.
@@ -64,11 +60,11 @@ impl Player<'_> {
         }
         let start = Moment::now();
         let see_through = async |node| {
-            let applied = strike(number, &fault.action, node, self.controls, &self.holds);
+            let applied = strike(number, &fault.action, node, &self.scene);
             let effect = self.within_grace(applied).await?;
             self.finish(effect, fault.lasts.map(|lasts| start + lasts)).await
         };
-        let parts = match target::nodes(&fault.action, self.controls) {
+        let parts = match target::nodes(&fault.action, &self.scene.controls) {
             Ok(nodes) if nodes.is_empty() => vec![see_through(None).await],
             Ok(nodes) => join_all(nodes.into_iter().map(Some).map(see_through)).await,
             Err(error) => vec![Err(error)],
@@ -122,6 +118,6 @@ impl Player<'_> {
     }
 
     async fn ended(&self) {
-        let _ = self.over.subscribe().wait_for(|&over| over).await;
+        let _ = self.scene.over.subscribe().wait_for(|&over| over).await;
     }
 }
