@@ -2,6 +2,7 @@
 
 mod browser;
 mod hlog;
+mod cascade;
 mod mariadb;
 mod mysql;
 mod page;

@@ -1,8 +1,8 @@
 //! The lab, on the server that `HOTSHARD_TEST_SERVER` names or else the one on PATH.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use std::{env, fs};
 
 use hotshard::lab::{Binary, Error, Lab, Spec};
 use hotshard::scenario::{Address, Share};
@@ -11,10 +11,10 @@ use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tokio::time::{sleep, timeout};
 
 pub fn binary() -> Binary {
-    Binary::find(env::var_os("HOTSHARD_TEST_SERVER").as_deref().map(Path::new)).unwrap()
+    Binary::find(crate::support::server_binary().as_deref()).unwrap()
 }
 
-pub fn spec(shards: u32, replicas: u32, config: &[(&str, &str)]) -> Spec {
+fn spec(shards: u32, replicas: u32, config: &[(&str, &str)]) -> Spec {
     let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
     Spec { shards, replicas, config, failover: false }
 }

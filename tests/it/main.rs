@@ -2,6 +2,7 @@
 
 mod correctness;
 mod docs;
+mod faults;
 mod import;
 mod lab;
 mod lifecycle;
@@ -10,6 +11,8 @@ mod origin;
 mod overload;
 mod own_server;
 mod reports;
+#[cfg(target_os = "linux")]
+mod lab_cleanup;
 mod scenario_commands;
 mod slices;
 #[path = "../support/mod.rs"]
