@@ -90,15 +90,15 @@ impl<'a> Stage<'a> {
 
 fn spec(plan: &TrialPlan) -> Spec {
     let (scenario, replicas) = (&plan.scenario, plan.scenario.lab_replicas(&plan.mitigation));
-    let silences = scenario
-        .faults
-        .iter()
-        .any(|fault| matches!(fault.action, Action::Kill(_) | Action::Freeze(_)));
+    let actions = || scenario.faults.iter().map(|fault| &fault.action);
+    let silences = actions().any(|action| matches!(action, Action::Kill(_) | Action::Freeze(_)));
+    // Redis 7.0 lets a replica stand for election only once in four node timeouts.
+    let reelects = actions().filter(|action| matches!(action, Action::Failover(_))).count() > 1;
     Spec {
         shards: scenario.redis.shards,
         replicas,
         config: scenario.redis.config.clone(),
-        failover: silences && replicas > 0,
+        failover: (silences || reelects) && replicas > 0,
     }
 }
 
