@@ -1,12 +1,14 @@
 //! What a trial will take, estimated on the high side.
 
 use crate::keyspace::{Keyspace, Part, SlotMap, preloaded_ids};
-use crate::scenario::{Group, Invalidate, Kind, TrialPlan};
+use crate::scenario::{Action, Group, Invalidate, Kind, NodeRef, TrialPlan};
 use crate::workload::Workload;
 
 /// Redis's own bytes for each key, and the most that its allocator rounds a value up by.
 const PER_KEY: f64 = 96.0;
 const ROUNDING: f64 = 1.25;
+/// Redis's bytes for each member of a big key.
+const PER_MEMBER: f64 = 80.0;
 /// hotshard's bytes for a connection, an entry of an L1 cache and a key in the ledger.
 const PER_CONNECTION: f64 = 4096.0;
 const PER_L1_ENTRY: f64 = 64.0;
@@ -54,6 +56,13 @@ impl Footprint {
             for place in keyspace.layout(key).places(key) {
                 by_shard[slots.shard_of(keyspace.slot(place))] +=
                     PER_KEY + ROUNDING * keyspace.piece_size(key) as f64;
+            }
+        }
+        for fault in &scenario.faults {
+            if let Action::DeleteBigKey { node, elements, .. } = fault.action {
+                // Only the lab takes this fault, and there only the sum over the shards matters.
+                let shards = if node == NodeRef::All { owners.len() } else { 1 };
+                by_shard[0] += PER_MEMBER * elements as f64 * shards as f64;
             }
         }
 
