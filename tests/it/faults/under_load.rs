@@ -7,8 +7,8 @@ use hotshard::results::{Interval, Stats, Trial, Warning};
 
 use crate::support::{Server, assert_within, run, trials};
 
-/// Timeouts that only a fault can reach.
-const PATIENT: &str = "apps: {instances: 4, pool_timeout: 20s, timeout: 20s}";
+/// Timeouts that only a fault can reach, and room to clear a backlog at once on a busy machine.
+const PATIENT: &str = "apps: {instances: 4, pipeline: 500, pool_timeout: 20s, timeout: 20s}";
 const ORIGIN: &str = "origin: {connections: 1000, latency: 1ms, timeout: 20s}";
 
 /// The trials of 1,000 requests a second for `seconds`, nine in ten of them for one key.
@@ -91,7 +91,7 @@ faults: [{at: 2s, kill: hot-primary}]
 
 #[test]
 fn a_killed_server_comes_back_empty_and_the_origin_fills_it_again() {
-    let apps = "apps: {on_error: fail, pool_timeout: 20s, timeout: 20s}";
+    let apps = "apps: {on_error: fail, pipeline: 500, pool_timeout: 20s, timeout: 20s}";
     let [trial] = sale(4, &[apps, ORIGIN, "faults: [{at: 1s, kill: all, for: 1s}]"]);
     assert_eq!(stats(&trial, span(&trial).start..1.8).ok, 0);
     assert!(stats(&trial, 1.8..4.0).misses >= 40);
@@ -102,8 +102,7 @@ fn a_killed_server_comes_back_empty_and_the_origin_fills_it_again() {
 fn hot_primary_means_the_node_that_has_the_role_when_the_fault_fires() {
     let faults = "faults: [{at: 1s, failover: hot-primary},
                            {at: 4s, delay: {node: hot-primary, by: 500ms}}]";
-    let apps = "apps: {pipeline: 500, pool_timeout: 20s, timeout: 20s}";
-    let [trial] = sale(5, &["redis: {shards: 3, replicas: 1}", apps, faults]);
+    let [trial] = sale(5, &["redis: {shards: 3, replicas: 1}", PATIENT, faults]);
     assert_ne!(busiest(&trial, 0.0..1.0).address, busiest(&trial, 3.0..4.0).address);
     assert_eq!((trial.total.ok, trial.total.misses), (5000, 0));
     assert!(stats(&trial, 4.5..5.0).latency_ms.p50 >= Some(495.0));
@@ -213,9 +212,8 @@ fn deleting_a_big_key_holds_up_reads_for_as_long_as_it_takes() {
 
 #[test]
 fn a_delay_adds_to_every_round_trip_until_it_is_lifted() {
-    let apps = "apps: {pipeline: 500, pool_timeout: 20s, timeout: 20s}";
     let faults = "faults: [{at: 500ms, delay: {node: all, by: 300ms, jitter: 20ms}, for: 1500ms}]";
-    let [trial] = sale(4, &[apps, faults]);
+    let [trial] = sale(4, &[PATIENT, faults]);
     assert!(stats(&trial, 1.0..1.5).latency_ms.histogram().min() >= 278_000);
     assert!(stats(&trial, 3.0..4.0).latency_ms.p50 < Some(200.0));
 }
