@@ -1,8 +1,8 @@
 //! Tests that need more than redis-server. `make test-all` installs it and runs them.
 
 mod browser;
-mod hlog;
 mod cascade;
+mod hlog;
 mod mariadb;
 mod mysql;
 mod page;

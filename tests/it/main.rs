@@ -5,14 +5,14 @@ mod docs;
 mod faults;
 mod import;
 mod lab;
+#[cfg(target_os = "linux")]
+mod lab_cleanup;
 mod lifecycle;
 mod mitigations;
 mod origin;
 mod overload;
 mod own_server;
 mod reports;
-#[cfg(target_os = "linux")]
-mod lab_cleanup;
 mod scenario_commands;
 mod slices;
 #[path = "../support/mod.rs"]
