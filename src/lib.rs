@@ -22,6 +22,7 @@
 //! | [`results`] | the stored format, merging, verdicts |
 //! | [`trial`] | the workers, the one request loop, the ledger of writes |
 //! | [`report`] | table, charts, HTML, Markdown |
+//! | [`scan`] | the hot keys and big keys of a live server |
 //! | [`cli`] | one file per command |
 //!
 //! A module uses only those above it in this table.
@@ -40,6 +41,7 @@ pub mod origin;
 pub mod os;
 pub mod report;
 pub mod results;
+pub mod scan;
 pub mod scenario;
 pub mod trial;
 pub mod workload;

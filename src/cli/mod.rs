@@ -16,6 +16,7 @@ mod redact;
 mod report;
 mod run;
 mod runner;
+mod scan;
 mod schema;
 mod source;
 
@@ -48,6 +49,8 @@ enum Command {
     Report(report::Args),
     /// Set two runs side by side, before and after
     Compare(compare::Args),
+    /// Find the hot keys and big keys of a live Redis; changes no data and no setting
+    Scan(scan::Args),
     /// Join the slices of a distributed run
     Merge(merge::Args),
     /// Turn MONITOR logs or a key trace into a scenario, on stdout
@@ -71,6 +74,7 @@ impl Cli {
             Command::Compare(args) => compare::execute(&args),
             Command::Merge(args) => merge::execute(&args),
             Command::Import(args) => import::execute(&args),
+            Command::Scan(args) => scan::execute(&args),
             Command::Schema => schema::execute(),
             Command::Completions(args) => completions::execute(&args),
         };

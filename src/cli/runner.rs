@@ -15,6 +15,8 @@ use crate::results::{self, FORMAT, Run, Verdict};
 use crate::scenario::{Address, Plan, TrialPlan};
 use crate::trial::{self, Event, Observer, Options, Played, Rig};
 
+const HARM: &str = "hotshard will load it hard, which can hurt its other users";
+
 /// `play` gets the result of one entry of the plan.
 pub fn run(
     args: &Args,
@@ -65,17 +67,15 @@ async fn check(args: &Args, plan: &Plan) -> Result<Rig, Stop> {
     {
         tokio::select! {
             () = interrupt.raised() => return Err(trial::Error::Interrupted.into()),
-            agreed = ask_consent(address) => if !agreed { return Err(Stop::refused(format!("nothing was sent to {address}"))) },
+            agreed = ask_consent(address, HARM) => if !agreed { return Err(Stop::refused(format!("nothing was sent to {address}"))) },
         }
         return Ok(Rig::check(plan, options(true), interrupt).await?);
     }
     Ok(checked?)
 }
 
-async fn ask_consent(address: &Address) -> bool {
-    note(format_args!(
-        "{address} is not on this machine. hotshard will load it hard, which can hurt its other users. Go on? [y/N]"
-    ));
+pub async fn ask_consent(address: &Address, harm: &str) -> bool {
+    note(format_args!("{address} is not on this machine. {harm}. Go on? [y/N]"));
     let (sender, answer) = tokio::sync::oneshot::channel();
     // A thread of its own, which Ctrl-C need not wait for.
     std::thread::spawn(|| sender.send(io::stdin().lines().next()));

@@ -24,6 +24,8 @@ pub use compare::Comparison;
 pub use hlog::file_stem;
 use story::Story;
 pub use story::plain;
+pub(crate) use tables::{Row, Table};
+pub(crate) use terminal::sections;
 
 use crate::results::Run;
 

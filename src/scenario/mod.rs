@@ -55,5 +55,6 @@ pub use server_url::{Address, ServerUrl};
 pub use slo::{Audience, Slo};
 pub use source::Source;
 pub use spelling::Range;
+pub(crate) use spelling::Word;
 pub use trace::Trace;
 pub use units::{Rate, Share, parse_duration};

@@ -1,0 +1,162 @@
+//! `hotshard scan`.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::value_parser;
+
+use super::exit::print;
+use super::runner::ask_consent;
+use super::{Exit, Stop};
+use crate::client::{self, Cluster, Connector};
+use crate::detect::probe::{self, MOST_KEYS};
+use crate::os::{Interrupt, clock};
+use crate::scan::{self, Method, Only, Options};
+use crate::scenario::{Address, ServerUrl, Share, Tls, Word, parse_duration};
+
+const DURATION: Duration = Duration::from_secs(2);
+const LONGEST: Duration = Duration::from_secs(600);
+const SLOWEST_PACE: Share = Share::new(0.001);
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The server, or any node of a cluster: redis://[user:password@]host[:port][/database],
+    /// rediss:// or unix://. REDISCLI_AUTH can hold the password
+    // Parsed later, because clap would repeat a malformed one with its password.
+    url: String,
+    /// How to find the hot keys [default: the cheapest on offer, never monitor]
+    #[arg(long)]
+    method: Option<Method>,
+    /// How long the server and monitor methods watch, up to 10m [default: 2s]
+    #[arg(long, value_name = "TIME", value_parser = parse_length)]
+    duration: Option<Duration>,
+    /// Look for one kind of key only
+    #[arg(long, value_name = "KIND")]
+    only: Option<Only>,
+    /// How many keys of each kind to show
+    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u8).range(1..=MOST_KEYS as i64))]
+    top: u8,
+    /// The most of the time that the walk over the keys keeps a node at work
+    #[arg(long, value_name = "SHARE", default_value = "75%", value_parser = parse_pace)]
+    pace: Share,
+    /// Look for hot keys on the replicas too
+    #[arg(long)]
+    replicas: bool,
+    /// Print JSON in place of the tables
+    #[arg(long)]
+    json: bool,
+    /// Scan addresses that are not loopback without asking
+    #[arg(long)]
+    yes: bool,
+    /// The authority that signed the server's certificate [default: the system's roots]
+    #[arg(long, value_name = "PEM")]
+    tls_ca: Option<PathBuf>,
+    /// The client's certificate
+    #[arg(long, value_name = "PEM", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The private key of --tls-cert
+    #[arg(long, value_name = "PEM", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// Reach a node that announces FROM at TO; give it once for each node
+    #[arg(long, value_name = "FROM=TO", value_parser = parse_mapping)]
+    address_map: Vec<(Address, Address)>,
+}
+
+impl Args {
+    fn options(&self) -> Result<Options, Stop> {
+        let watches = self.duration.is_some();
+        if self.only == Some(Only::Big) && (self.method.is_some() || watches || self.replicas) {
+            return Err(Stop::refused(
+                "--method, --duration and --replicas are about hot keys; drop them, or --only big",
+            ));
+        }
+        if self.method == Some(Method::Lfu) && watches {
+            return Err(Stop::refused("--method lfu reads counters once; drop --duration"));
+        }
+        let Self { method, only, pace, replicas, .. } = *self;
+        let (top, duration) = (self.top.into(), self.duration.unwrap_or(DURATION));
+        Ok(Options { method, only, top, duration, pace, replicas })
+    }
+
+    fn connector(&self) -> Result<Connector, Stop> {
+        let url = self.url.parse::<ServerUrl>().map_err(Stop::refused)?.or_password_from_env();
+        let (ca, cert, key) = (self.tls_ca.clone(), self.tls_cert.clone(), self.tls_key.clone());
+        let files = Tls { ca, cert, key };
+        if !url.tls && files != Tls::default() {
+            return Err(Stop::refused(
+                "--tls-ca and --tls-cert need a URL that starts with rediss://",
+            ));
+        }
+        let mut connector = Connector::new(url, &files, self.address_map.iter().cloned().collect())
+            .map_err(|error| Stop::refused(in_flags(&error)))?;
+        connector.allow_remote = self.yes;
+        Ok(connector)
+    }
+}
+
+pub fn execute(args: &Args) -> Result<Exit, Stop> {
+    let (options, connector) = (args.options()?, args.connector()?);
+    let findings = clock::block_on(async {
+        // Until the listener is there, Ctrl-C simply ends the process: nothing needs tidying yet.
+        let cluster = reach(connector, args.replicas).await?;
+        let interrupt = Interrupt::listen().map_err(Stop::unavailable)?;
+        Ok::<_, Stop>(scan::scan(&cluster, options, &interrupt).await?)
+    })
+    .map_err(Stop::unavailable)??;
+    match args.json {
+        true => print(serde_json::to_string_pretty(&findings).map_err(Stop::unavailable)?)?,
+        false => print(findings)?,
+    }
+    Ok(Exit::Done)
+}
+
+/// Nothing is sent to an address that is not loopback until the user has agreed.
+async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, Stop> {
+    let mut reached = scan::reach(connector.clone(), replicas).await;
+    if let Err(client::Error::Remote { address }) = &reached {
+        let harm = "A scan changes nothing there, but it adds load";
+        if !(io::stdin().is_terminal() && ask_consent(address, harm).await) {
+            return Err(Stop::refused(format!(
+                "{address} is not a loopback address, so nothing was sent to it; pass --yes to scan it"
+            )));
+        }
+        connector.allow_remote = true;
+        reached = scan::reach(connector, replicas).await;
+    }
+    Ok(reached.map_err(scan::Error::from)?)
+}
+
+impl From<scan::Error> for Stop {
+    fn from(error: scan::Error) -> Self {
+        let exit = match error {
+            scan::Error::Interrupted => Exit::Interrupted,
+            scan::Error::Probe(probe::Error::Redis(error)) => {
+                return Self::unavailable(in_flags(&error));
+            }
+            scan::Error::Probe(_) | scan::Error::NoMethod(_) => Exit::Refused,
+        };
+        Self { exit, message: error.to_string() }
+    }
+}
+
+/// The client's advice names a scenario's settings, which here are flags.
+fn in_flags(error: &client::Error) -> String {
+    let advice = error.to_string().replace("`redis.address_map`", "--address-map");
+    advice.replace("`redis.tls`", "--tls-ca, --tls-cert or --tls-key")
+}
+
+fn parse_length(text: &str) -> Result<Duration, String> {
+    let within = |length: &Duration| (Duration::from_millis(1)..=LONGEST).contains(length);
+    Some(parse_duration(text)?).filter(within).ok_or_else(|| "expected 1ms to 10m".into())
+}
+
+fn parse_pace(text: &str) -> Result<Share, String> {
+    let pace = Some(Share::parse(text)?).filter(|&pace| pace >= SLOWEST_PACE);
+    pace.ok_or_else(|| format!("the least is {SLOWEST_PACE}"))
+}
+
+fn parse_mapping(text: &str) -> Result<(Address, Address), String> {
+    let (from, to) = text.split_once('=').ok_or("expected FROM=TO, each a `host:port`")?;
+    Ok((from.parse()?, to.parse()?))
+}
