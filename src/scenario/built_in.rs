@@ -17,6 +17,7 @@ macro_rules! built_in {
 #[rustfmt::skip]
 pub const BUILT_INS: &[BuiltIn] = &[
     built_in!("flash-sale"),
+    built_in!("surprise-hot-key"),
     built_in!("minimal"),
     built_in!("zipf-skew"),
     built_in!("layered-defence"),

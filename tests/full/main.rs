@@ -3,6 +3,7 @@
 mod browser;
 mod cascade;
 mod hlog;
+mod hotkeys;
 mod mariadb;
 mod mysql;
 mod page;

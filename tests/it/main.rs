@@ -13,6 +13,11 @@ mod origin;
 mod overload;
 mod own_server;
 mod reports;
+mod detect;
+mod docs;
+mod import;
+mod lab;
+mod scan;
 mod scenario_commands;
 mod slices;
 #[path = "../support/mod.rs"]

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each crate uses a part of this")]
 
+pub mod detect;
 pub mod metrics;
 mod plain;
 mod server;

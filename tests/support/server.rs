@@ -1,5 +1,7 @@
 //! Servers that stand for a user's own, so that a test can ask them what they saw.
 
+use std::path::PathBuf;
+
 use hotshard::lab::{Binary, Lab, Spec};
 use hotshard::os::clock::block_on;
 use hotshard::scenario::Address;
@@ -15,7 +17,16 @@ impl Server {
     }
 
     pub fn start(shards: u32, replicas: u32, config: &[(&str, &str)]) -> Self {
-        let binary = Binary::find(super::server_binary().as_deref()).unwrap();
+        Self::start_from(super::server_binary(), shards, replicas, config)
+    }
+
+    pub fn start_from(
+        binary: Option<PathBuf>,
+        shards: u32,
+        replicas: u32,
+        config: &[(&str, &str)],
+    ) -> Self {
+        let binary = Binary::find(binary.as_deref()).unwrap();
         let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let spec = Spec { shards, replicas, config, failover: false };
         let server = Self { lab: block_on(Lab::start(&binary, &spec)).unwrap().unwrap() };
