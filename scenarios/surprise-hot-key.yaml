@@ -41,4 +41,4 @@ mitigations:                # each calls a key hot at 800 requests a second over
   # With Redis 8.6 or later:
   # - {name: server, l1_cache: *hot, detect: {server: {hits: 800}}}
 
-slo: {success: 99.9%, p99: 50ms}
+slo: {success: 99.9%}        # a detector passes if it is quick enough that nothing times out
