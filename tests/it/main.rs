@@ -1,6 +1,7 @@
 //! Tests against real servers and the real binary. They need only redis-server.
 
 mod correctness;
+mod detect;
 mod docs;
 mod faults;
 mod import;
@@ -13,10 +14,6 @@ mod origin;
 mod overload;
 mod own_server;
 mod reports;
-mod detect;
-mod docs;
-mod import;
-mod lab;
 mod scan;
 mod scenario_commands;
 mod slices;
