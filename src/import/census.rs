@@ -7,11 +7,14 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
+use fastbloom::BloomFilter;
 use foldhash::{fast, quality};
 
 const CAPACITY: usize = 400_000;
 /// What a pruning keeps of each kind.
 const KEPT: usize = CAPACITY / 4;
+/// The keys that the doorkeeper remembers, at 16 bits each: few enough to stay in the CPU's cache.
+const KNOCKS: usize = 1 << 18;
 /// Only this much of a name is kept.
 pub const NAME_LENGTH: usize = 200;
 
@@ -47,22 +50,44 @@ impl Key {
     }
 }
 
-#[derive(Default)]
 pub struct Census {
     keys: HashMap<u64, Counts, fast::FixedState>,
     /// The sample is the keys whose hash starts with this many zero bits.
     zeros: u32,
     /// The most requests that a key had when it was pruned.
     forgotten: u64,
+    /// Keys outside the sample that were turned away lately. Most never come again, and counting
+    /// each of those would take the larger part of an import's time.
+    doorkeeper: BloomFilter,
+    knocks: usize,
 }
 
 impl Census {
-    pub fn counts_of(&mut self, hash: u64, name: &[u8]) -> &mut Counts {
+    pub fn new() -> Self {
+        let doorkeeper = BloomFilter::with_num_bits(16 * KNOCKS).seed(&0).hashes(2);
+        Self { keys: HashMap::default(), zeros: 0, forgotten: 0, doorkeeper, knocks: 0 }
+    }
+
+    /// `None` if the key is not worth counting yet.
+    pub fn counts_of(&mut self, hash: u64, name: &[u8]) -> Option<&mut Counts> {
+        if hash.leading_zeros() < self.zeros && !self.keys.contains_key(&hash) && !self.admits(hash)
+        {
+            return None;
+        }
         if self.keys.len() == CAPACITY {
             self.prune();
         }
         let kept = &name[..name.len().min(NAME_LENGTH)];
-        self.keys.entry(hash).or_insert_with(|| Counts { name: kept.into(), ..Counts::default() })
+        let new = || Counts { name: kept.into(), ..Counts::default() };
+        Some(self.keys.entry(hash).or_insert_with(new))
+    }
+
+    fn admits(&mut self, hash: u64) -> bool {
+        self.knocks += 1;
+        if self.knocks.is_multiple_of(KNOCKS) {
+            self.doorkeeper.clear();
+        }
+        self.doorkeeper.insert_hash(hash)
     }
 
     fn prune(&mut self) {

@@ -1,6 +1,6 @@
 //! The one pass over the requests.
 
-use super::census::{Census, Key, NAME_LENGTH, hash_of};
+use super::census::{Census, Counts, Key, NAME_LENGTH, hash_of};
 use super::timeline::Timeline;
 use crate::scenario::traffic::{Format, Request};
 
@@ -66,7 +66,7 @@ impl Reader {
     pub fn new(format: Format) -> Self {
         Self {
             format,
-            census: Census::default(),
+            census: Census::new(),
             timeline: Timeline::new(resolution(format).1),
             requests: 0,
             reads: 0,
@@ -127,7 +127,8 @@ impl Reader {
     }
 
     fn count(&mut self, seen: Seen, name: &[u8], in_bulk: bool) {
-        let counts = self.census.counts_of(seen.hash, name);
+        let mut uncounted = Counts::default();
+        let counts = self.census.counts_of(seen.hash, name).unwrap_or(&mut uncounted);
         counts.requests += 1;
         counts.writes += u64::from(seen.writes);
         if let Some(size) = seen.size {
