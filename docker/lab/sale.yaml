@@ -21,12 +21,12 @@ apps:
 keys: {pattern: "product_detail:$id", count: 10000, zipf: 0.99, size: 1KiB, writes: 0.1%}
 
 phases:
-  - {name: calm, duration: 2s, rate: 0.15x}
+  - {name: calm, duration: 2s, rate: 0.13x}
   - name: sale
     duration: 5s
-    rate: 1.5x
+    rate: 1.3x
     hot: {key: "product_detail:123456", share: 90%, write_every: 2s}
-  - {name: after, duration: 2s, rate: 0.15x}
+  - {name: after, duration: 2s, rate: 0.13x}
 
 mitigations:
   - none
