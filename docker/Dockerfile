@@ -7,16 +7,17 @@ ARG BASE_IMAGE=debian:bookworm-slim
 FROM ${RUST_IMAGE} AS build
 WORKDIR /build
 # The dependencies get a layer of their own, which a change to the sources leaves in the cache.
-# The manifest's test and bench targets are cut, because their files are not here.
+# The manifest's [[targets]] are cut, because the tests and benches are not here.
 COPY Cargo.toml Cargo.lock ./
 RUN sed -i '/^\[\[/,/^$/d' Cargo.toml \
     && mkdir src \
     && echo 'fn main() {}' >src/main.rs \
+    && touch src/lib.rs \
     && cargo build --release --locked
 COPY scenarios scenarios
 COPY src src
-# COPY keeps the file's time, and cargo would take the stub's build for the newer one.
-RUN touch src/main.rs \
+# COPY keeps the files' times, and cargo would take the stubs' build for the newer one.
+RUN touch src/lib.rs src/main.rs \
     && cargo build --release --locked \
     && install --strip target/release/hotshard /usr/local/bin/
 
