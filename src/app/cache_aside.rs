@@ -21,26 +21,28 @@ impl App {
     }
 
     #[inline]
-    pub(super) async fn fetch(
+    pub(super) fn fetch(
         self: &Rc<Self>,
         key: Key,
         journey: &mut Journey,
-    ) -> Result<Found, Unserved> {
-        let version = match (self.get(key, journey).await, self.origin_of(key)) {
-            (Ok(Some(value)), origin) => {
-                if let Some(origin) = origin {
-                    self.refresh_if_due(origin, key, value.stamp);
+    ) -> impl Future<Output = Result<Found, Unserved>> {
+        async move {
+            let version = match (self.get(key, journey).await, self.origin_of(key)) {
+                (Ok(Some(value)), origin) => {
+                    if let Some(origin) = origin {
+                        self.refresh_if_due(origin, key, value.stamp);
+                    }
+                    return Ok(Found { version: Some(value.version), source: Source::Redis });
                 }
-                return Ok(Found { version: Some(value.version), source: Source::Redis });
-            }
-            (Ok(None), None) => None,
-            (Err(unserved), None) => return Err(unserved),
-            (Ok(None), Some(origin)) => Box::pin(self.rebuild(origin, key, journey)).await?,
-            (Err(unserved), Some(origin)) => {
-                Box::pin(self.bypass(origin, key, unserved, journey)).await?
-            }
-        };
-        Ok(Found { version, source: Source::Miss })
+                (Ok(None), None) => None,
+                (Err(unserved), None) => return Err(unserved),
+                (Ok(None), Some(origin)) => Box::pin(self.rebuild(origin, key, journey)).await?,
+                (Err(unserved), Some(origin)) => {
+                    Box::pin(self.bypass(origin, key, unserved, journey)).await?
+                }
+            };
+            Ok(Found { version, source: Source::Miss })
+        }
     }
 
     /// `on_error`: what a read does when Redis has failed it.
@@ -122,6 +124,7 @@ impl App {
         run: impl FnOnce(Lease, f64) -> F,
         if_late: impl AsyncFnOnce(T) + 'static,
     ) -> Result<T, Unserved> {
+        self.check_alive()?;
         let (began, pass) = (Moment::recent(), self.pass_breaker(Target::Origin)?);
         let answer = clock::before(began + origin.settings.timeout, async {
             let query = run(origin.lease().await, self.luck());

@@ -6,13 +6,12 @@ use std::collections::VecDeque;
 use foldhash::HashMap;
 
 use super::{App, Unserved};
-use crate::client::NodeId;
 use crate::os::clock::Moment;
 use crate::scenario::CircuitBreaker;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Target {
-    Node(NodeId),
+    Node(u16),
     Origin,
 }
 

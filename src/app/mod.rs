@@ -1,8 +1,14 @@
 //! One simulated instance of the user's service: its read path and its write path, with one file
 //! per mitigation. It returns an outcome and records nothing.
+//!
+//! Thousands of requests are under way at once, so the size of their futures decides whether they
+//! fit the CPU's cache. Rare paths are boxed, and the common one returns `async move` blocks.
+
+#![allow(clippy::manual_async_fn, reason = "an `async fn` stores each of its arguments twice")]
 
 mod bloom_filter;
 mod cache_aside;
+mod call;
 mod circuit_breaker;
 mod edge_cache;
 mod fleet;
@@ -23,17 +29,15 @@ mod ttl_jitter;
 mod write;
 
 use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
-use std::pin::pin;
+use std::num::NonZeroU64;
 use std::rc::Rc;
-use std::task::Poll;
 
 use circuit_breaker::Breakers;
 pub use fleet::{Fleet, Host};
 pub use invalidation::subscribe_command;
 use l1_cache::L1Cache;
 use local_quota::Quotas;
-pub use outcome::{Found, Journey, Outcome, Served, Source, Unserved};
+pub use outcome::{Found, Journey, Outcome, Served, Source, Spent, Unserved};
 use purchase::EmptyBuckets;
 use rand::RngExt;
 use rate_limit::RateLimit;
@@ -99,43 +103,38 @@ impl App {
 
     /// Serves one request: a read, or a write of the given version.
     #[inline]
-    pub async fn serve(
+    pub fn serve(
         self: &Rc<Self>,
         key: Key,
-        write: Option<u64>,
+        write: Option<NonZeroU64>,
         journey: &mut Journey,
-    ) -> Outcome {
-        let edge = self.gate(&self.host.fleet.edge_cache).filter(|_| write.is_none());
-        if let Some(found) = edge.and_then(|edge| edge.get(key)) {
-            return Ok(Served::Read(found));
-        }
-        self.lookout.note_request(key);
-        let mut serving = pin!(async {
+    ) -> impl Future<Output = Outcome> {
+        async move {
+            let edge = self.gate(&self.host.fleet.edge_cache).filter(move |_| write.is_none());
+            if let Some(found) = edge.and_then(move |edge| edge.get(key)) {
+                return Ok(Served::Read(found));
+            }
+            self.lookout.note_request(key);
             let _worker = match &self.workers {
                 Some(workers) => Some(Box::pin(self.take_worker(workers, journey)).await?),
                 None => None,
             };
             loop {
                 let outcome = match write {
-                    Some(version) => self.write(key, version, journey).await,
+                    Some(version) => self.write(key, version.get(), journey).await,
                     None => self.read(key, journey).await.map(Served::Read),
                 };
+                self.check_alive()?;
+                if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
+                    edge.fill(key, found);
+                }
                 let Some(pause) = self.pause_before_retry(outcome, journey.retries) else {
                     return outcome;
                 };
                 journey.retries += 1;
                 clock::sleep(pause).await;
             }
-        });
-        let outcome = poll_fn(|cx| match self.alive.get() {
-            true => serving.as_mut().poll(cx),
-            false => Poll::Ready(Err(Unserved::Failed("app restarted"))),
-        })
-        .await;
-        if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
-            edge.fill(key, found);
         }
-        outcome
     }
 
     fn new(host: Rc<Host>, number: u32) -> Rc<Self> {
@@ -173,6 +172,12 @@ impl App {
         self.alive.set(false);
         self.listeners.borrow_mut().abort_all();
         self.client.close();
+    }
+
+    /// A crashed app has no connections, asks the origin nothing and answers nobody.
+    #[inline]
+    fn check_alive(&self) -> Result<(), Unserved> {
+        if self.alive.get() { Ok(()) } else { Err(Unserved::Failed("app restarted")) }
     }
 
     async fn take_worker<'a>(

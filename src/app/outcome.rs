@@ -1,5 +1,6 @@
 //! How a request ended, and what it met on the way.
 
+use std::ops::AddAssign;
 use std::time::Duration;
 
 use crate::client::Failure;
@@ -53,27 +54,50 @@ impl From<Failure> for Unserved {
     }
 }
 
-/// Where one request's time went, and what it took.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Journey {
-    pub limiter: Duration,
-    /// Waiting for one of the app's workers, or for room on a connection.
-    pub pool: Duration,
-    pub redis: Duration,
-    /// Waiting for a lock, or for another request's fetch.
-    pub lock: Duration,
-    pub origin: Duration,
-    pub commands: u32,
-    pub retries: u32,
-    /// Commands that would change a number, and may or may not have.
-    pub unknown: u32,
-}
-
 impl Unserved {
+    /// Whether a command was sent and got no answer, so that it may have run.
+    pub(super) fn is_unanswered(self) -> bool {
+        [Failure::Timeout, Failure::ConnectionLost].map(Self::from).contains(&self)
+    }
+
     /// False only where a write certainly reached neither Redis nor the origin.
     pub fn may_have_written(self, journey: &Journey) -> bool {
         let turned_away =
             matches!((self, journey.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
-        !turned_away || !journey.origin.is_zero()
+        !turned_away || !journey.origin.get().is_zero()
+    }
+}
+
+/// Where one request's time went, and what it took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Journey {
+    pub limiter: Spent,
+    /// Waiting for one of the app's workers, or for room on a connection.
+    pub pool: Spent,
+    pub redis: Spent,
+    /// Waiting for a lock, or for another request's fetch.
+    pub lock: Spent,
+    pub origin: Spent,
+    pub commands: u32,
+    pub retries: u16,
+    /// Commands that would change a number, and may or may not have.
+    pub unknown: u16,
+}
+
+/// A time of up to 71 minutes, to the microsecond, in a quarter of a [`Duration`]'s bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Spent(u32);
+
+impl Spent {
+    #[inline]
+    pub fn get(self) -> Duration {
+        Duration::from_micros(self.0.into())
+    }
+}
+
+impl AddAssign<Duration> for Spent {
+    #[inline]
+    fn add_assign(&mut self, time: Duration) {
+        self.0 = u32::try_from(u128::from(self.0) + time.as_micros()).unwrap_or(u32::MAX);
     }
 }

@@ -1,13 +1,16 @@
 //! `rate_limit`: token buckets, of which each app enforces its part.
 
 use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::Poll;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{App, Journey, Unserved};
+use super::{App, Journey};
 use crate::keyspace::Key;
-use crate::os::clock::{self, Moment, Sleep};
+use crate::os::clock::{self, Moment};
 use crate::scenario::{self, Rate};
 
 /// The default burst is this much of the rate.
@@ -70,15 +73,24 @@ impl RateLimit {
 }
 
 impl App {
-    /// The wait for the request's turn, unless it is shed.
+    /// Waits for the request's turn. False if it is shed.
     #[inline]
-    pub(super) fn pass_limiter(&self, key: Key, journey: &mut Journey) -> Result<Sleep, Unserved> {
-        let Some(limit) = self.gate(&self.rate_limit) else {
-            return Ok(clock::sleep_until(Moment::ZERO));
-        };
-        let wait = limit.reserve(key, Moment::recent()).ok_or(Unserved::Shed)?;
-        journey.limiter += wait;
-        Ok(clock::sleep(wait))
+    pub(super) fn pass_limiter(
+        &self,
+        key: Key,
+        journey: &mut Journey,
+    ) -> impl Future<Output = bool> + use<> {
+        let wait = self
+            .gate(&self.rate_limit)
+            .map_or(Some(Duration::ZERO), |limit| limit.reserve(key, Moment::recent()));
+        let mut turn = wait
+            .filter(|wait| !wait.is_zero())
+            .inspect(|&wait| journey.limiter += wait)
+            .map(clock::sleep);
+        let admitted = wait.is_some();
+        poll_fn(move |cx| {
+            turn.as_mut().map_or(Poll::Ready(()), |turn| Pin::new(turn).poll(cx)).map(|()| admitted)
+        })
     }
 }
 

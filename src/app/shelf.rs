@@ -1,5 +1,7 @@
 //! A bounded cache of versions that expire, for `l1_cache` and `edge_cache`.
 
+use std::num::NonZeroU64;
+
 use quick_cache::unsync::Cache;
 use quick_cache::{UnitWeighter, unsync};
 
@@ -8,7 +10,7 @@ use crate::os::clock::Moment;
 
 pub(super) struct Shelf {
     entries: Cache<Key, Entry, UnitWeighter, foldhash::fast::FixedState>,
-    marks: u64,
+    marks: NonZeroU64,
 }
 
 struct Entry {
@@ -21,7 +23,7 @@ struct Entry {
 /// Left before a fetch. An invalidation can overtake the reply that it cancels, so the fetch may
 /// fill the entry only if the mark is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Mark(u64);
+pub(super) struct Mark(NonZeroU64);
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Lookup {
@@ -32,7 +34,10 @@ pub(super) enum Lookup {
 impl Shelf {
     pub fn new(capacity: u32) -> Self {
         let (hasher, lifecycle) = (Default::default(), unsync::DefaultLifecycle::default());
-        Self { entries: Cache::with(capacity.into(), UnitWeighter, hasher, lifecycle), marks: 0 }
+        Self {
+            entries: Cache::with(capacity.into(), UnitWeighter, hasher, lifecycle),
+            marks: NonZeroU64::MIN,
+        }
     }
 
     #[inline]
@@ -41,7 +46,7 @@ impl Shelf {
             Some(entry) if now < entry.expires => Lookup::Hit(entry.version),
             Some(entry) => Lookup::Miss(entry.mark),
             None => {
-                self.marks += 1;
+                self.marks = self.marks.saturating_add(1);
                 self.entries.insert(
                     key,
                     Entry { mark: Mark(self.marks), version: 0, expires: Moment::ZERO },

@@ -21,11 +21,11 @@ pub(super) enum Seat<'a> {
     Passenger(Passenger),
 }
 
-/// Ends when it is dropped, so that a pilot who never lands strands nobody.
+/// A fetch that others may be waiting for. Its pilot must land it.
+#[must_use]
 pub(super) struct Flight<'a> {
     flights: &'a Flights,
     key: Key,
-    fetched: Fetched,
 }
 
 pub(super) struct Passenger(watch::Receiver<Fetched>);
@@ -43,7 +43,7 @@ impl Flights {
             }
             Entry::Vacant(slot) => {
                 slot.insert(None);
-                Seat::Pilot(Flight { flights: self, key, fetched: NEVER_LANDED })
+                Seat::Pilot(Flight { flights: self, key })
             }
         }
     }
@@ -51,15 +51,9 @@ impl Flights {
 
 impl Flight<'_> {
     #[inline]
-    pub fn land(mut self, fetched: Fetched) {
-        self.fetched = fetched;
-    }
-}
-
-impl Drop for Flight<'_> {
-    fn drop(&mut self) {
+    pub fn land(self, fetched: Fetched) {
         if let Some(Some(cabin)) = self.flights.0.borrow_mut().remove(&self.key) {
-            let _ = cabin.send(self.fetched);
+            let _ = cabin.send(fetched);
         }
     }
 }

@@ -2,13 +2,9 @@
 
 use std::time::Duration;
 
-use smallvec::SmallVec;
-
-use super::circuit_breaker::{Pass, Target};
 use super::{App, Journey, Unserved, lifetime};
-use crate::client::{Answer, Command, Failure, NodeId, Op, Pending, Reply};
+use crate::client::{Command, NodeId, Op, Reply};
 use crate::keyspace::{Key, Stamp};
-use crate::os::clock::Moment;
 use crate::scenario::{Kind, Rebuild};
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +24,7 @@ struct Pieces {
 
 impl Pieces {
     #[inline]
-    fn add(&mut self, kind: Kind, reply: Reply) {
+    fn with(mut self, reply: Reply, kind: Kind) -> Self {
         self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array(0)));
         match (kind, reply) {
             (Kind::String, Reply::Bulk(bulk)) => {
@@ -43,38 +39,29 @@ impl Pieces {
             }
             _ => {}
         }
+        self
     }
 }
 
 impl App {
     /// Reads one copy of `key`. A string is as old as its oldest part, and missing if any part is.
     #[inline]
-    pub(super) async fn get(
+    pub(super) fn get(
         &self,
         key: Key,
         journey: &mut Journey,
-    ) -> Result<Option<Value>, Unserved> {
-        let (group, layout) = (self.keyspace().group(key), self.keyspace().layout(key));
-        let op = if group.kind == Kind::Custom { Op::Read } else { Op::Get };
-        let (copy, first) = (self.pick(layout.copies), self.pick(layout.parts));
-        let mut pieces = Pieces::default();
-        if layout.parts_read == 1 {
-            let place = layout.place(key, copy, first);
-            pieces.add(group.kind, self.call(self.reader_of(place), op.on(place), journey).await?);
-        } else {
-            let places = (0..layout.parts_read)
-                .map(|part| layout.place(key, copy, (first + part) % layout.parts));
-            let commands = places.map(|place| (self.reader_of(place), op.on(place)));
-            Box::pin(self.call_all(commands, journey, |reply| pieces.add(group.kind, reply)))
-                .await?;
+    ) -> impl Future<Output = Result<Option<Value>, Unserved>> {
+        async move {
+            let pieces = if self.keyspace().layout(key).parts_read == 1 {
+                let (node, command) =
+                    self.reads_of(key).next().expect("a layout has a part to read");
+                let reply = self.call(node, command, journey).await?;
+                Pieces::default().with(reply, self.keyspace().group(key).kind)
+            } else {
+                Box::pin(self.get_parts(key, journey)).await?
+            };
+            Ok(self.value_of(key, pieces))
         }
-        let stamp = pieces.oldest.unwrap_or_default();
-        let (version, needed) = match group.kind {
-            Kind::String | Kind::Custom => (stamp.version(), layout.parts_read),
-            Kind::Counter => (pieces.sum.max(0) as u64, 1),
-            Kind::Stock => (group.units.unwrap_or(0).saturating_sub_signed(pieces.sum), 1),
-        };
-        Ok((pieces.found >= needed).then_some(Value { version, stamp }))
     }
 
     /// The command that stores `version` of a string.
@@ -95,104 +82,53 @@ impl App {
 
     /// Applies `op` to every piece of `key`, and ends with the last of them.
     #[inline]
-    pub(super) async fn write_all(
+    pub(super) fn write_all(
         &self,
         key: Key,
         op: Op,
         journey: &mut Journey,
-    ) -> Result<(), Unserved> {
+    ) -> impl Future<Output = Result<(), Unserved>> {
+        async move {
+            let layout = self.keyspace().layout(key);
+            if layout.pieces() == 1 {
+                return self.call_primary(op.on(layout.place(key, 0, 0)), journey).await.map(drop);
+            }
+            let commands = layout
+                .places(key)
+                .map(move |place| (self.host.router.primary(place), op.on(place)));
+            Box::pin(self.call_all(commands, journey, drop)).await
+        }
+    }
+
+    async fn get_parts(&self, key: Key, journey: &mut Journey) -> Result<Pieces, Unserved> {
+        let (mut pieces, kind) = (Pieces::default(), self.keyspace().group(key).kind);
+        self.call_all(self.reads_of(key), journey, |reply| pieces = pieces.with(reply, kind))
+            .await?;
+        Ok(pieces)
+    }
+
+    /// A run of parts, from a random one, of a random copy.
+    #[inline]
+    fn reads_of(&self, key: Key) -> impl Iterator<Item = (NodeId, Command)> {
         let layout = self.keyspace().layout(key);
-        if layout.pieces() == 1 {
-            return self.call_primary(op.on(layout.place(key, 0, 0)), journey).await.map(drop);
-        }
-        let commands =
-            layout.places(key).map(|place| (self.host.router.primary(place), op.on(place)));
-        Box::pin(self.call_all(commands, journey, drop)).await
-    }
-
-    /// Runs a command that must not be lost or doubled unnoticed.
-    pub(super) async fn change_number(
-        &self,
-        command: Command,
-        journey: &mut Journey,
-    ) -> Result<Reply, Unserved> {
-        let (began, (pass, pending)) =
-            (Moment::recent(), self.send(self.host.router.primary(command.place), command)?);
-        // Counted in advance, because the app may crash before it hears.
-        journey.unknown += 1;
-        let answer = pending.await;
-        journey.unknown -= u32::from(!answer.reply.is_err_and(Failure::may_have_run));
-        self.settle(command.place.key, pass, answer, began, journey)
+        let op = if self.keyspace().group(key).kind == Kind::Custom { Op::Read } else { Op::Get };
+        let (copy, first) = (self.pick(layout.copies), self.pick(layout.parts));
+        (first..first + layout.parts_read).map(move |part| {
+            let place = layout.place(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
+            (self.reader_of(place), op.on(place))
+        })
     }
 
     #[inline]
-    pub(super) fn call_primary(
-        &self,
-        command: Command,
-        journey: &mut Journey,
-    ) -> impl Future<Output = Result<Reply, Unserved>> {
-        self.call(self.host.router.primary(command.place), command, journey)
-    }
-
-    /// Sends a command whose answer nobody waits for.
-    pub(super) fn send_and_forget(&self, command: Command) {
-        drop(self.client.send(self.host.router.primary(command.place), command));
-    }
-
-    #[inline]
-    pub(super) async fn call(
-        &self,
-        node: NodeId,
-        command: Command,
-        journey: &mut Journey,
-    ) -> Result<Reply, Unserved> {
-        let (began, (pass, pending)) = (Moment::recent(), self.send(node, command)?);
-        self.settle(command.place.key, pass, pending.await, began, journey)
-    }
-
-    /// Sends all at once and waits for all. Fails if any does.
-    async fn call_all(
-        &self,
-        commands: impl Iterator<Item = (NodeId, Command)>,
-        journey: &mut Journey,
-        mut read: impl FnMut(Reply),
-    ) -> Result<(), Unserved> {
-        let sent: SmallVec<[_; 16]> =
-            commands.map(|(node, command)| (command.place.key, self.send(node, command))).collect();
-        let mut outcome = Ok(());
-        for (key, sent) in sent {
-            let began = Moment::recent();
-            let reply = match sent {
-                Ok((pass, pending)) => self.settle(key, pass, pending.await, began, journey),
-                Err(shed) => Err(shed),
-            };
-            outcome = outcome.and(reply.map(&mut read));
-        }
-        outcome
-    }
-
-    #[inline]
-    fn send(&self, node: NodeId, command: Command) -> Result<(Pass, Pending<'_>), Unserved> {
-        Ok((self.pass_breaker(Target::Node(node))?, self.client.send(node, command)))
-    }
-
-    #[inline]
-    fn settle(
-        &self,
-        key: Key,
-        pass: Pass,
-        answer: Answer,
-        began: Moment,
-        journey: &mut Journey,
-    ) -> Result<Reply, Unserved> {
-        self.tell_breaker(pass, answer.reply.is_ok());
-        let spent = Moment::recent() - began;
-        let waited = answer.waited.min(spent);
-        journey.pool += waited;
-        journey.redis += spent - waited;
-        journey.commands += 1;
-        let reply = answer.reply?;
-        self.lookout.note_answer(key);
-        Ok(reply)
+    fn value_of(&self, key: Key, pieces: Pieces) -> Option<Value> {
+        let (group, stamp) = (self.keyspace().group(key), pieces.oldest.unwrap_or_default());
+        let (version, needed) = match group.kind {
+            Kind::String | Kind::Custom => {
+                (stamp.version(), self.keyspace().layout(key).parts_read)
+            }
+            Kind::Counter => (pieces.sum.max(0) as u64, 1),
+            Kind::Stock => (group.units.unwrap_or(0).saturating_sub_signed(pieces.sum), 1),
+        };
+        (pieces.found >= needed).then_some(Value { version, stamp })
     }
 }

@@ -2,40 +2,47 @@
 
 use std::rc::Rc;
 
-use super::{App, Journey, Outcome, Served};
-use crate::client::Op;
+use super::{App, Journey, Outcome, Served, Unserved};
+use crate::client::{Command, Op};
 use crate::keyspace::Key;
 use crate::scenario::Kind;
 
 impl App {
     #[inline]
-    pub(super) async fn write(
+    pub(super) fn write(
         self: &Rc<Self>,
         key: Key,
         version: u64,
         journey: &mut Journey,
-    ) -> Outcome {
-        self.pass_limiter(key, journey)?.await;
-        let written = |()| Served::Written;
-        let outcome = match (self.keyspace().group(key).kind, self.origin_of(key)) {
-            (Kind::String, Some(origin)) => {
-                Box::pin(self.write_through(origin, key, version, journey)).await.map(written)
+    ) -> impl Future<Output = Outcome> {
+        async move {
+            if !self.pass_limiter(key, journey).await {
+                return Err(Unserved::Shed);
             }
-            (Kind::String, None) => {
-                self.write_all(key, self.set(key, version), journey).await.map(written)
+            let written = |()| Served::Written;
+            let outcome = match (self.keyspace().group(key).kind, self.origin_of(key)) {
+                (Kind::String, Some(origin)) => {
+                    Box::pin(self.write_through(origin, key, version, journey)).await.map(written)
+                }
+                (Kind::String, None) => {
+                    self.write_all(key, self.set(key, version), journey).await.map(written)
+                }
+                (Kind::Custom, _) => self.write_all(key, Op::Write, journey).await.map(written),
+                (Kind::Counter, _) => {
+                    self.change_number(self.increment(key), journey).await.map(drop).map(written)
+                }
+                (Kind::Stock, _) => Box::pin(self.purchase(key, journey)).await,
+            };
+            // A write that timed out may have happened all the same.
+            if outcome != Ok(Served::SoldOut) {
+                self.invalidate(key);
             }
-            (Kind::Custom, _) => self.write_all(key, Op::Write, journey).await.map(written),
-            (Kind::Counter, _) => {
-                let layout = self.keyspace().layout(key);
-                let bucket = layout.place(key, 0, self.pick(layout.parts));
-                self.change_number(Op::Incr.on(bucket), journey).await.map(drop).map(written)
-            }
-            (Kind::Stock, _) => Box::pin(self.purchase(key, journey)).await,
-        };
-        // A write that timed out may have happened all the same.
-        if outcome != Ok(Served::SoldOut) {
-            self.invalidate(key);
+            outcome
         }
-        outcome
+    }
+
+    fn increment(&self, key: Key) -> Command {
+        let layout = self.keyspace().layout(key);
+        Op::Incr.on(layout.place(key, 0, self.pick(layout.parts)))
     }
 }

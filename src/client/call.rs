@@ -1,12 +1,13 @@
 //! One command, from when it is handed over until its sender has the answer.
 
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use slab::Slab;
 
 use super::{Command, Failure, Reply};
 use crate::os::clock::Moment;
+use crate::os::tasks::LocalWaker;
 
 pub(super) type CallId = usize;
 
@@ -30,7 +31,7 @@ pub(super) struct Call {
 }
 
 enum Progress {
-    Open(Option<Waker>),
+    Open(Option<LocalWaker>),
     Done(Result<Reply, Failure>),
     /// Its sender has gone.
     Abandoned,
@@ -73,7 +74,7 @@ impl Calls {
             self.0.remove(id);
             return Poll::Ready(Answer { reply, waited });
         }
-        call.progress = Progress::Open(Some(cx.waker().clone()));
+        call.progress = Progress::Open(Some(LocalWaker::of(cx)));
         Poll::Pending
     }
 

@@ -78,6 +78,7 @@ struct State {
     calls: Calls,
     /// By node, each opened when it is first needed.
     pools: Vec<Option<Pool>>,
+    closed: bool,
 }
 
 impl Client {
@@ -116,13 +117,14 @@ impl Client {
         self.0.router.note(command);
         let id = state.calls.open(command, now);
         self.0.submit(state, node, id, now);
-        Pending { client: &self.0, id: Some(id) }
+        Pending { client: &self.0, id: Some(id as u32) }
     }
 
     /// Drops the connections, and fails all that is under way.
     pub fn close(&self) {
         self.0.tasks.borrow_mut().abort_all();
-        let State { calls, pools } = &mut *self.0.state.borrow_mut();
+        let State { calls, pools, closed } = &mut *self.0.state.borrow_mut();
+        *closed = true;
         for pool in pools.iter_mut().flatten() {
             for line in 0..pool.lines.len() {
                 pool.disconnected(line, calls);
@@ -151,6 +153,9 @@ impl Shared {
     #[inline]
     fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: Moment) {
         if !matches!(state.pools.get(node), Some(Some(_))) {
+            if state.closed {
+                return state.calls.finish(id, Err(Failure::Unreachable));
+            }
             self.add_pool(state, node, Vec::new());
         }
         let pool = state.pools[node].as_mut().expect("the pool was just added");
@@ -183,7 +188,7 @@ impl Shared {
 
     #[inline]
     fn with_pool<T>(&self, node: NodeId, act: impl FnOnce(&mut Pool, &mut Calls) -> T) -> T {
-        let State { calls, pools } = &mut *self.state.borrow_mut();
+        let State { calls, pools, .. } = &mut *self.state.borrow_mut();
         act(pools[node].as_mut().expect("a pool outlives its tasks"), calls)
     }
 }
@@ -199,7 +204,7 @@ impl State {
 #[must_use]
 pub struct Pending<'a> {
     client: &'a Shared,
-    id: Option<CallId>,
+    id: Option<u32>,
 }
 
 impl Future for Pending<'_> {
@@ -208,7 +213,7 @@ impl Future for Pending<'_> {
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
         let id = self.id.expect("an answer is awaited once");
-        let answer = ready!(self.client.state.borrow_mut().calls.poll(id, cx));
+        let answer = ready!(self.client.state.borrow_mut().calls.poll(id as CallId, cx));
         self.id = None;
         Poll::Ready(answer)
     }
@@ -218,7 +223,7 @@ impl Drop for Pending<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            self.client.state.borrow_mut().calls.abandon(id);
+            self.client.state.borrow_mut().calls.abandon(id as CallId);
         }
     }
 }

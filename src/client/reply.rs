@@ -47,11 +47,6 @@ pub enum Failure {
 }
 
 impl Failure {
-    /// Whether the server may have carried the command out all the same.
-    pub fn may_have_run(self) -> bool {
-        matches!(self, Self::Timeout | Self::ConnectionLost)
-    }
-
     pub fn as_str(self) -> &'static str {
         match self {
             Self::PoolTimeout | Self::Timeout => "no answer in time",

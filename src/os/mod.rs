@@ -8,6 +8,7 @@ mod interrupt;
 mod memory;
 mod process;
 mod scratch;
+pub mod tasks;
 mod timer;
 
 pub use cpu::{cpu_of, process_cpu};

@@ -17,7 +17,6 @@ mod record;
 mod scoring;
 mod slice;
 mod stage;
-mod tasks;
 mod unpaid;
 mod worker;
 

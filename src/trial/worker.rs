@@ -13,12 +13,13 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::crew::{Brief, Debrief};
+use super::ledger::Entry;
 use super::record::{Ended, Grid, Notable, Recorder, Rules, Sheet, Tick};
-use super::tasks::Tasks;
 use super::unpaid::{Seat, Sweep};
-use crate::app::{App, Host, Journey, Served};
+use crate::app::{App, Host, Journey, Outcome, Served};
 use crate::client::{self, Router};
 use crate::os::clock::{self, Moment, Sleep};
+use crate::os::tasks::Tasks;
 use crate::scenario::{Pace, Share};
 use crate::workload::{Next, Request, Schedule};
 
@@ -37,12 +38,22 @@ pub struct Worker {
     numbers: Vec<u32>,
     apps: Vec<Seat>,
     start: Cell<Moment>,
-    stopped: Cell<bool>,
+    schedule: RefCell<Schedule>,
     recorder: RefCell<Recorder>,
     notable: RefCell<Notable>,
     sweep: Sweep,
     /// When the last tick closed, and how long the thread had been awake by then.
     awake: Cell<(Moment, Duration)>,
+}
+
+/// A request that has been picked up.
+struct Job {
+    request: Request,
+    tick: usize,
+    app: Rc<App>,
+    began: Moment,
+    write: Option<Entry>,
+    journey: Journey,
 }
 
 impl Worker {
@@ -63,9 +74,9 @@ impl Worker {
         Ok(Self {
             recorder: Recorder::new(Grid::new(&brief.scenario.phases), rules, sheets).into(),
             notable: Notable::new(&brief.encoder.keyspace).into(),
+            schedule: Schedule::new(brief.workload.clone(), &numbers, brief.window).into(),
             sweep: Sweep::new(&brief),
             start: Cell::default(),
-            stopped: Cell::default(),
             awake: Cell::default(),
             brief,
             host,
@@ -80,20 +91,18 @@ impl Worker {
         self.start.set(start);
         self.host.begin(start);
         self.apps.iter().for_each(|app| app.borrow().prewarm());
-        let mut schedule =
-            Schedule::new(self.brief.workload.clone(), &self.numbers, self.brief.window);
-        let (mut tasks, mut alarm) = (Tasks::new(), clock::sleep_until(Moment::NEVER));
+        let (mut tasks, mut alarm) = (Tasks::default(), clock::sleep_until(Moment::NEVER));
         clock::sleep_until(start).await;
         self.awake.set((Moment::now(), time_awake()));
         let serve = |request, tick| self.serve(request, tick);
-        while poll_fn(|cx| self.poll_turn(cx, &mut schedule, &mut tasks, serve, &mut alarm)).await {
+        while poll_fn(|cx| self.poll_turn(cx, &mut tasks, serve, &mut alarm)).await {
             tokio::task::yield_now().await;
         }
     }
 
     /// Makes nothing more due.
     pub fn stop(&self) {
-        self.stopped.set(true);
+        self.schedule.borrow_mut().stop();
     }
 
     /// Restarts a share of the fleet, the lowest numbers first.
@@ -130,44 +139,38 @@ impl Worker {
 
     /// The request loop. It is ready with true when it has used up its turn, and with false when
     /// the trial is over. Paced and flat-out phases differ only in what the schedule says is due.
-    fn poll_turn<F: Future<Output = Request>>(
+    fn poll_turn<F: Future<Output = ()>>(
         &self,
         cx: &mut Context<'_>,
-        schedule: &mut Schedule,
         tasks: &mut Tasks<F>,
         serve: impl Fn(Request, usize) -> F,
         alarm: &mut Sleep,
     ) -> Poll<bool> {
         let (start, most_tasks) = (self.start.get(), self.brief.request_memory / size_of::<F>());
-        if self.stopped.get() {
-            schedule.stop();
-        }
         let mut now = Duration::ZERO;
         for step in 0..STEPS_PER_TURN {
             if step % STEPS_PER_CLOCK_READING == 0 {
                 now = Moment::now() - start;
             }
-            let resumed =
-                tasks.resume().map(|ended| ended.inspect(|request| schedule.release(request)));
+            let resumed = tasks.resume();
             if tasks.running() >= most_tasks {
                 // What is due waits, as lag, rather than exhaust the machine's memory.
-                if resumed.is_pending() {
+                if !resumed {
                     ready!(tasks.poll_woken(cx));
                 }
                 continue;
             }
-            match schedule.next(now) {
+            let next = self.schedule.borrow_mut().next(now);
+            match next {
                 Next::Due(request) => {
                     let tick = self.reach(request.due).begin();
-                    tasks
-                        .start(|| serve(request, tick))
-                        .inspect(|request| schedule.release(request));
+                    tasks.start(|| serve(request, tick));
                 }
                 Next::TooLate(request, requests) => {
                     self.reach(request.due).unsent(&request, requests, now - request.due);
                     self.count_key(&request, requests);
                 }
-                _ if resumed.is_ready() || tasks.poll_woken(cx).is_ready() => {}
+                _ if resumed || tasks.poll_woken(cx).is_ready() => {}
                 Next::Wait(until) => {
                     ready!(alarm.poll_until(cx, start + until.min(self.reach(now).turns_at())));
                     now = Moment::recent() - start;
@@ -180,45 +183,48 @@ impl Worker {
     }
 
     #[inline]
-    async fn serve(&self, request: Request, tick: usize) -> Request {
-        let (Request { key, .. }, ledger) = (request, &self.brief.ledger);
+    fn serve(&self, request: Request, tick: usize) -> impl Future<Output = ()> {
         let (app, began) = (self.apps[request.app].borrow().clone(), Moment::recent());
-        let write = request.write.then(|| ledger.begin(key));
-        let mut journey = Journey::default();
-        let outcome = app.serve(key, write.map(|write| write.version), &mut journey).await;
+        let write = request.write.then(|| self.brief.ledger.begin(request.key));
+        let mut job = Job { request, tick, app, began, write, journey: Journey::default() };
+        async move {
+            let outcome = job
+                .app
+                .serve(job.request.key, job.write.map(|write| write.version), &mut job.journey)
+                .await;
+            self.record(&job, outcome);
+        }
+    }
 
+    #[inline]
+    fn record(&self, Job { request, tick, began, write, journey, .. }: &Job, outcome: Outcome) {
+        let (key, ledger) = (request.key, &self.brief.ledger);
         let (now, due) = (Moment::recent(), self.start.get() + request.due);
-        if let Some(write) = write {
-            ledger.end(key, write, outcome, &journey, now);
+        if let Some(write) = *write {
+            ledger.end(key, write, outcome, journey, now);
         }
         let stale = match outcome {
             Ok(Served::Read(found)) => {
-                found.version.and_then(|version| ledger.age(key, version, began))
+                found.version.and_then(|version| ledger.age(key, version, *began))
             }
             Ok(Served::Bought) => {
                 self.sweep.hold(
                     &self.host,
                     &self.apps[request.app],
                     self.numbers[request.app],
-                    &request,
+                    request,
                 );
                 None
             }
             _ => None,
         };
-        let ended = Ended {
-            request: &request,
-            outcome,
-            journey: &journey,
-            lag: began - due,
-            latency: now - due,
-            stale,
-        };
-        self.recorder.borrow_mut().end(tick, &ended);
-        if self.count_key(&request, 1) {
+        let ended =
+            Ended { request, outcome, journey, lag: *began - due, latency: now - due, stale };
+        self.recorder.borrow_mut().end(*tick, &ended);
+        if self.count_key(request, 1) {
             self.notable.borrow_mut().time(self.numbers[request.app], &ended);
         }
-        request
+        self.schedule.borrow_mut().release(request);
     }
 
     /// False in a warm-up, which leaves no trace.

@@ -8,6 +8,7 @@ mod account;
 mod history;
 mod versions;
 
+use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -38,9 +39,10 @@ struct Page {
 }
 
 /// A write that has begun.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Entry {
-    pub version: u64,
+    /// It means something for a string only.
+    pub version: NonZeroU64,
     /// For a string, the versions that it will supersede; for stock, the units returned so far.
     before: u64,
 }
@@ -64,13 +66,13 @@ impl Ledger {
         match self.keyspace.group(key).kind {
             Kind::String => {
                 let (version, before) = self.page(key).strings.entry(key).or_default().begin();
-                Entry { version, before }
+                Entry { version: NonZeroU64::new(version).expect("versions count from 1"), before }
             }
             Kind::Counter | Kind::Stock => self.with_account(key, |account| {
                 account.under_way += 1;
-                Entry { version: 0, before: account.returned }
+                Entry { version: NonZeroU64::MIN, before: account.returned }
             }),
-            Kind::Custom => Entry::default(),
+            Kind::Custom => Entry { version: NonZeroU64::MIN, before: 0 },
         }
     }
 
@@ -81,9 +83,9 @@ impl Ledger {
                 let mut page = self.page(key);
                 let versions = page.strings.entry(key).or_default();
                 match outcome {
-                    Ok(_) => versions.acknowledge(entry.version, entry.before, now),
+                    Ok(_) => versions.acknowledge(entry.version.get(), entry.before, now),
                     Err(unserved) => {
-                        versions.abandon(entry.version, unserved.may_have_written(journey))
+                        versions.abandon(entry.version.get(), unserved.may_have_written(journey))
                     }
                 }
             }

@@ -101,11 +101,11 @@ impl Notable {
             }
             .into(),
             latency_ms: ms(latency),
-            limiter_ms: ms(journey.limiter),
-            pool_ms: ms(journey.pool),
-            redis_ms: ms(journey.redis),
-            lock_ms: ms(journey.lock),
-            origin_ms: ms(journey.origin),
+            limiter_ms: ms(journey.limiter.get()),
+            pool_ms: ms(journey.pool.get()),
+            redis_ms: ms(journey.redis.get()),
+            lock_ms: ms(journey.lock.get()),
+            origin_ms: ms(journey.origin.get()),
         };
         self.slowest.iter().map(describe).collect()
     }

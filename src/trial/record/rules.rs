@@ -138,8 +138,8 @@ fn count_effects(sheet: &mut Sheet, &Ended { request, outcome, journey, .. }: &E
         fan_out.commands += u64::from(journey.commands);
     }
     effects.retries += u64::from(journey.retries);
-    if !(journey.limiter.is_zero() && journey.lock.is_zero()) {
+    if !(journey.limiter.get().is_zero() && journey.lock.get().is_zero()) {
         effects.waits += 1;
-        effects.waited += journey.limiter + journey.lock;
+        effects.waited += journey.limiter.get() + journey.lock.get();
     }
 }

@@ -1,0 +1,100 @@
+//! One command from an app to a node: through the breaker, and onto the request's journey.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use smallvec::SmallVec;
+
+use super::circuit_breaker::{Pass, Target};
+use super::{App, Journey, Unserved};
+use crate::client::{Command, NodeId, Pending, Reply};
+use crate::keyspace::Key;
+use crate::os::clock::Moment;
+
+type Called = Result<Reply, Unserved>;
+
+struct Call<'a> {
+    app: &'a App,
+    key: Key,
+    began: Moment,
+    /// Absent if the breaker was open.
+    sent: Option<(Pass, Pending<'a>)>,
+}
+
+impl Call<'_> {
+    #[inline]
+    fn poll(&mut self, cx: &mut Context<'_>, journey: &mut Journey) -> Poll<Called> {
+        let Some((pass, pending)) = &mut self.sent else { return Poll::Ready(Err(Unserved::Shed)) };
+        let answer = ready!(Pin::new(pending).poll(cx));
+        self.app.tell_breaker(*pass, answer.reply.is_ok());
+        let spent = Moment::recent() - self.began;
+        let waited = answer.waited.min(spent);
+        journey.pool += waited;
+        journey.redis += spent - waited;
+        journey.commands += 1;
+        let reply = answer.reply?;
+        self.app.lookout.note_answer(self.key);
+        Poll::Ready(Ok(reply))
+    }
+}
+
+impl App {
+    /// Sends at once, whether or not the answer is awaited.
+    #[inline]
+    pub(super) fn call(
+        &self,
+        node: NodeId,
+        command: Command,
+        journey: &mut Journey,
+    ) -> impl Future<Output = Called> {
+        let mut call = self.send(node, command);
+        poll_fn(move |cx| call.poll(cx, journey))
+    }
+
+    #[inline]
+    pub(super) fn call_primary(
+        &self,
+        command: Command,
+        journey: &mut Journey,
+    ) -> impl Future<Output = Called> {
+        self.call(self.host.router.primary(command.place), command, journey)
+    }
+
+    /// Sends all at once and waits for all. Fails if any does.
+    pub(super) async fn call_all(
+        &self,
+        commands: impl Iterator<Item = (NodeId, Command)>,
+        journey: &mut Journey,
+        mut read: impl FnMut(Reply),
+    ) -> Result<(), Unserved> {
+        let mut calls: SmallVec<[_; 4]> =
+            commands.map(|(node, command)| self.send(node, command)).collect();
+        let mut outcome = Ok(());
+        for call in &mut calls {
+            // They wait side by side, so each is charged only the time after the one before.
+            call.began = Moment::recent();
+            outcome = outcome.and(poll_fn(|cx| call.poll(cx, journey)).await.map(&mut read));
+        }
+        outcome
+    }
+
+    /// Runs a command that must not be lost or doubled unnoticed.
+    pub(super) async fn change_number(&self, command: Command, journey: &mut Journey) -> Called {
+        let called = self.call_primary(command, journey).await;
+        journey.unknown += u16::from(called.is_err_and(Unserved::is_unanswered));
+        called
+    }
+
+    /// Sends a command whose answer nobody waits for.
+    pub(super) fn send_and_forget(&self, command: Command) {
+        drop(self.client.send(self.host.router.primary(command.place), command));
+    }
+
+    #[inline]
+    fn send(&self, node: NodeId, command: Command) -> Call<'_> {
+        let pass = self.pass_breaker(Target::Node(node as u16)).ok();
+        let sent = pass.map(|pass| (pass, self.client.send(node, command)));
+        Call { app: self, key: command.place.key, began: Moment::recent(), sent }
+    }
+}
