@@ -52,19 +52,23 @@ pub async fn pool_limit(
     {
         return None;
     }
-    // All that the nodes did is set against the strained time alone, which errs towards silence.
-    let strained = trial.intervals.iter().filter(|interval| interval.stats.pool_timeouts > 0);
-    let seconds: f64 = strained.map(|interval| interval.duration_s).sum();
-    let spare =
-        |used: f64, limit: Option<f64>| limit.is_none_or(|limit| used < SPARE * limit * seconds);
-    let setup = &trial.setup;
-    let cpu_before = cpu_before?;
-    let cpu =
-        stage.cpu_times().await?.into_iter().zip(cpu_before).map(|(after, before)| after - before);
-    let idle = trial.nodes.iter().zip(cpu).all(|(node, cpu)| {
-        spare(cpu, setup.cpu_limit.or(Some(1.0)))
-            && spare(node.commands as f64, setup.ops_limit)
-            && spare(node.bytes as f64, setup.bandwidth_limit.map(|limit| limit as f64))
+    // A node was strained while it had the most demand and requests found no room. All that it did
+    // is set against that time alone, which errs towards silence.
+    let mut strained = vec![0.0; trial.nodes.len()];
+    for interval in trial.intervals.iter().filter(|interval| interval.stats.pool_timeouts > 0) {
+        let (busiest, _) = interval.demand.iter().enumerate().max_by_key(|&(_, demand)| demand)?;
+        strained[busiest] += interval.duration_s;
+    }
+    let (setup, cpu_before, cpu_after) = (&trial.setup, cpu_before?, stage.cpu_times().await?);
+    let mut nodes = trial.nodes.iter().zip(strained).zip(cpu_after.into_iter().zip(cpu_before));
+    let idle = nodes.all(|((node, seconds), (after, before))| {
+        let spare = |used: f64, limit: Option<f64>| {
+            limit.is_none_or(|limit| used < SPARE * limit * seconds)
+        };
+        seconds == 0.0
+            || spare(after - before, setup.cpu_limit.or(Some(1.0)))
+                && spare(node.commands as f64, setup.ops_limit)
+                && spare(node.bytes as f64, setup.bandwidth_limit.map(|limit| limit as f64))
     });
     idle.then_some(Warning::PoolLimit { timeouts })
 }

@@ -145,3 +145,11 @@ fn sweeps_and_repeats_are_interleaved() {
     );
     assert!(played[1].costs.l1_hits < played[2].costs.l1_hits);
 }
+
+#[test]
+fn two_nodes_that_drown_in_turn_are_not_taken_for_a_small_pool() {
+    let [trial] = trials("redis: {shards: 2, limits: {ops: 200}}\napps: {pool_timeout: 100ms, timeout: 5s}\nkeys: {pattern: 'k:$id', count: 9}
+phases: [{duration: 1s, rate: 800, hot: {key: 'k:{a}', share: 100%}}, {duration: 1s, rate: 800, hot: {key: 'k:{b}', share: 100%}}]", &[]);
+    assert!(trial.nodes.iter().all(|node| node.demand > node.commands * 2));
+    assert!(!warned(&trial, |warning| matches!(warning, Warning::PoolLimit { .. })));
+}
