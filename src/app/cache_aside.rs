@@ -141,7 +141,7 @@ impl App {
         });
         let answer = answer.await.unwrap_or(Err(Unserved::Timeout));
         self.tell_breaker(pass, answer.is_ok());
-        journey.origin += Moment::recent() - began;
+        journey.origin += Moment::recent().since(began);
         answer
     }
 }

@@ -28,7 +28,7 @@ impl Call<'_> {
         let Some((pass, pending)) = &mut self.sent else { return Poll::Ready(Err(Unserved::Shed)) };
         let answer = ready!(Pin::new(pending).poll(cx));
         self.app.tell_breaker(*pass, answer.reply.is_ok());
-        let spent = Moment::recent() - self.began;
+        let spent = Moment::recent().since(self.began);
         let waited = answer.waited.min(spent);
         journey.pool += waited;
         journey.redis += spent - waited;

@@ -38,7 +38,7 @@ impl App {
         let began = Moment::recent();
         let turn =
             clock::before(began + self.host.fleet.apps.pool_timeout, quota.counter.lock()).await;
-        journey.lock += Moment::recent() - began;
+        journey.lock += Moment::recent().since(began);
         let _turn = turn.ok_or(Unserved::Timeout)?;
         if quota.held.get() == 0 {
             quota.held.set(self.take(key, batch, journey).await?);

@@ -37,7 +37,7 @@ pub use fleet::{Fleet, Host};
 pub use invalidation::subscribe_command;
 use l1_cache::L1Cache;
 use local_quota::Quotas;
-pub use outcome::{Found, Journey, Outcome, Served, Source, Spent, Unserved};
+pub use outcome::{Found, Journey, Outcome, Served, Source, Unserved};
 use purchase::EmptyBuckets;
 use rand::RngExt;
 use rate_limit::RateLimit;
@@ -188,7 +188,7 @@ impl App {
         let began = Moment::recent();
         let worker =
             clock::before(began + self.host.fleet.apps.pool_timeout, workers.acquire()).await;
-        journey.pool += Moment::recent() - began;
+        journey.pool += Moment::recent().since(began);
         worker.and_then(Result::ok).ok_or(Unserved::Timeout)
     }
 

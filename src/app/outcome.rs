@@ -1,9 +1,7 @@
 //! How a request ended, and what it met on the way.
 
-use std::ops::AddAssign;
-use std::time::Duration;
-
 use crate::client::Failure;
+use crate::os::clock::Spent;
 
 pub type Outcome = Result<Served, Unserved>;
 
@@ -64,7 +62,7 @@ impl Unserved {
     pub fn may_have_written(self, journey: &Journey) -> bool {
         let turned_away =
             matches!((self, journey.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
-        !turned_away || !journey.origin.get().is_zero()
+        !turned_away || journey.origin > Spent::ZERO
     }
 }
 
@@ -82,22 +80,4 @@ pub struct Journey {
     pub retries: u16,
     /// Commands that would change a number, and may or may not have.
     pub unknown: u16,
-}
-
-/// A time of up to 71 minutes, to the microsecond, in a quarter of a [`Duration`]'s bytes.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Spent(u32);
-
-impl Spent {
-    #[inline]
-    pub fn get(self) -> Duration {
-        Duration::from_micros(self.0.into())
-    }
-}
-
-impl AddAssign<Duration> for Spent {
-    #[inline]
-    fn add_assign(&mut self, time: Duration) {
-        self.0 = u32::try_from(u128::from(self.0) + time.as_micros()).unwrap_or(u32::MAX);
-    }
 }

@@ -85,7 +85,7 @@ impl App {
             .map_or(Some(Duration::ZERO), |limit| limit.reserve(key, Moment::recent()));
         let mut turn = wait
             .filter(|wait| !wait.is_zero())
-            .inspect(|&wait| journey.limiter += wait)
+            .inspect(|&wait| journey.limiter += wait.into())
             .map(clock::sleep);
         let admitted = wait.is_some();
         poll_fn(move |cx| {

@@ -46,7 +46,7 @@ impl App {
                 Ok(None) => {
                     let pause = POLL.mul_f64(0.5 + self.luck());
                     clock::sleep(pause).await;
-                    journey.lock += pause;
+                    journey.lock += pause.into();
                     self.get(key, journey).await
                 }
                 Err(unserved) => Err(unserved),

@@ -62,7 +62,7 @@ impl Passenger {
     pub async fn ride(mut self, journey: &mut Journey) -> Fetched {
         let began = Moment::recent();
         let _ = self.0.changed().await;
-        journey.lock += Moment::recent() - began;
+        journey.lock += Moment::recent().since(began);
         *self.0.borrow()
     }
 }

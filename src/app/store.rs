@@ -28,7 +28,7 @@ impl Pieces {
         self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array(0)));
         match (kind, reply) {
             (Kind::String, Reply::Bulk(bulk)) => {
-                let stamp = Stamp::read(bulk.head());
+                let stamp = Stamp::read(&bulk.head());
                 self.oldest = self
                     .oldest
                     .filter(|oldest| oldest.version() <= stamp.version())

@@ -56,7 +56,7 @@ async fn search(
             }
         };
         let verdict = trial.verdict.unwrap_or(Verdict::Inconclusive);
-        progress.detail(format!("scale {}: {verdict:?}", digits(as_flag(scale), 3)).to_lowercase());
+        progress.detail(format!("scale {}: {}", digits(as_flag(scale), 3), verdict.word()));
         search.steps.push(Step { scale, verdict });
         if search.best().is_none_or(|best| best == scale) {
             shown = Some(trial);

@@ -1,12 +1,11 @@
 //! One command, from when it is handed over until its sender has the answer.
 
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use slab::Slab;
 
 use super::{Command, Failure, Reply};
-use crate::os::clock::Moment;
+use crate::os::clock::{Moment, Spent};
 use crate::os::tasks::LocalWaker;
 
 pub(super) type CallId = usize;
@@ -16,14 +15,14 @@ pub struct Answer {
     /// Never [`Reply::Error`], which is a [`Failure`].
     pub reply: Result<Reply, Failure>,
     /// The time spent waiting for room on a connection.
-    pub waited: Duration,
+    pub waited: Spent,
 }
 
 pub(super) struct Call {
     pub command: Command,
     /// When its present stage, waiting or in flight, began.
     pub since: Moment,
-    pub waited_ns: u64,
+    pub waited: Spent,
     pub redirects: u8,
     /// Whether it follows an ASK redirect.
     pub asking: bool,
@@ -49,7 +48,7 @@ impl Calls {
         self.0.insert(Call {
             command,
             since: now,
-            waited_ns: 0,
+            waited: Spent::ZERO,
             redirects: 0,
             asking: false,
             progress,
@@ -70,7 +69,7 @@ impl Calls {
     pub fn poll(&mut self, id: CallId, cx: &Context<'_>) -> Poll<Answer> {
         let call = &mut self.0[id];
         if let Progress::Done(reply) = call.progress {
-            let waited = Duration::from_nanos(call.waited_ns);
+            let waited = call.waited;
             self.0.remove(id);
             return Poll::Ready(Answer { reply, waited });
         }
@@ -90,7 +89,7 @@ impl Call {
     #[inline]
     pub fn stop_waiting(&mut self, now: Moment) {
         if now > self.since {
-            self.waited_ns += (now - self.since).as_nanos() as u64;
+            self.waited += now.since(self.since);
             self.since = now;
         }
     }

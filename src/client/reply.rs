@@ -8,7 +8,7 @@ pub enum Reply {
     Integer(i64),
     Bulk(Bulk),
     /// The number of items.
-    Array(u32),
+    Array(usize),
     /// The error's code, such as `OOM`.
     Error(&'static str),
 }
@@ -16,20 +16,27 @@ pub enum Reply {
 /// The length of a value, and its first bytes: a stamp or a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bulk {
-    pub len: u32,
-    pub(super) head: [u8; Self::HEAD],
+    pub len: usize,
+    /// Zero beyond `len`. Whole words are copied much faster than bytes that were just written.
+    head: [u64; 2],
 }
 
 impl Bulk {
     pub(super) const HEAD: usize = 16;
 
     #[inline]
-    pub fn head(&self) -> &[u8] {
-        &self.head[..Self::HEAD.min(self.len as usize)]
+    pub(super) fn new(len: usize, head: [u8; Self::HEAD]) -> Self {
+        let head = u128::from_le_bytes(head);
+        Self { len, head: [head as u64, (head >> 64) as u64] }
     }
 
-    pub fn number(&self) -> Option<i64> {
-        str::from_utf8(self.head()).ok()?.parse().ok()
+    #[inline]
+    pub fn head(self) -> [u8; Self::HEAD] {
+        (u128::from(self.head[0]) | u128::from(self.head[1]) << 64).to_le_bytes()
+    }
+
+    pub fn number(self) -> Option<i64> {
+        str::from_utf8(self.head().get(..self.len)?).ok()?.parse().ok()
     }
 }
 

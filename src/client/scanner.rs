@@ -84,11 +84,11 @@ impl Scanner {
         let item = match kind {
             b'$' => length()?.map_or(Reply::Nil, |len| {
                 self.body = len as usize + 2;
-                Reply::Bulk(Bulk { len, head: [0; Bulk::HEAD] })
+                Reply::Bulk(Bulk::new(len as usize, [0; Bulk::HEAD]))
             }),
             b'*' => length()?.map_or(Reply::Nil, |len| {
                 self.items += u64::from(len);
-                Reply::Array(len)
+                Reply::Array(len as usize)
             }),
             b'+' => Reply::Status,
             b':' => {
@@ -109,17 +109,17 @@ impl Scanner {
     #[inline]
     fn take_body(&mut self, input: &mut &[u8]) -> bool {
         let (body, rest) = input.split_at(self.body.min(input.len()));
-        if let Some(Reply::Bulk(Bulk { len, head })) = &mut self.reply {
-            let (len, seen) = (*len as usize, *len as usize + 2 - self.body);
-            match body.first_chunk() {
-                Some(chunk) if seen == 0 && len >= Bulk::HEAD => *head = *chunk,
-                _ => head
-                    .iter_mut()
-                    .take(len)
-                    .skip(seen)
-                    .zip(body)
-                    .for_each(|(kept, byte)| *kept = *byte),
-            }
+        if let Some(Reply::Bulk(bulk)) = &mut self.reply {
+            let (len, seen) = (bulk.len, bulk.len + 2 - self.body);
+            let head = match body.first_chunk() {
+                Some(&chunk) if seen == 0 && len >= Bulk::HEAD => chunk,
+                _ => {
+                    let mut head = bulk.head();
+                    head.iter_mut().take(len).skip(seen).zip(body).for_each(|(kept, byte)| *kept = *byte);
+                    head
+                }
+            };
+            *bulk = Bulk::new(len, head);
         }
         *input = rest;
         self.body -= body.len();
@@ -177,11 +177,10 @@ mod tests {
                 true
             }
             (Reply::Integer(ours), Value::Int(theirs)) => ours == *theirs,
-            (Reply::Array(len), Value::Array(items)) => len as usize == items.len(),
+            (Reply::Array(len), Value::Array(items)) => len == items.len(),
             (Reply::Error(code), Value::ServerError(error)) => code == error.code(),
             (Reply::Bulk(bulk), Value::BulkString(body)) => {
-                bulk.len as usize == body.len()
-                    && bulk.head() == &body[..body.len().min(Bulk::HEAD)]
+                bulk.len == body.len() && bulk.head().iter().zip(body).all(|(a, b)| a == b)
             }
             _ => false,
         }

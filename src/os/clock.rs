@@ -1,82 +1,26 @@
-//! Time on the request path: one clock reading per batch, and one fine timer per thread.
+//! Sleeping on the request path: one fine timer per thread, however many wait on it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 use std::future::poll_fn;
 use std::io;
-use std::ops::{Add, Sub};
 use std::pin::{Pin, pin};
-use std::sync::LazyLock;
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 use tokio::runtime::{Builder, LocalOptions};
 
+pub use super::moment::{Moment, Spent};
 use super::timer::Timer;
 
 /// The least time between two rings of a thread's timer. A wake-up costs several microseconds, so
 /// at high rates one for each request would leave no time to send it.
 const GRAIN: Duration = Duration::from_micros(50);
 
-/// Room for moments from before this process began, such as the start of a slice that is late.
-const HISTORY: Duration = Duration::from_secs(365 * 86_400);
-
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-
 thread_local! {
-    static RECENT: Cell<Moment> = const { Cell::new(Moment::ZERO) };
     static ALARMS: RefCell<Alarms> = const { RefCell::new(Alarms::NONE) };
-}
-
-/// A point on the monotonic clock, comparable across threads.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(u64);
-
-impl Moment {
-    pub const ZERO: Self = Self(0);
-    pub const NEVER: Self = Self(u64::MAX);
-
-    /// Reads the clock.
-    pub fn now() -> Self {
-        let now = Self::ZERO + HISTORY + EPOCH.elapsed();
-        RECENT.set(now);
-        now
-    }
-
-    /// The moment when the wall clock shows `time`.
-    pub fn of(time: SystemTime) -> Self {
-        match time.duration_since(SystemTime::now()) {
-            Ok(ahead) => Self::now() + ahead,
-            Err(behind) => Self(Self::now().0.saturating_sub(behind.duration().as_nanos() as u64)),
-        }
-    }
-
-    /// This thread's last reading. The clock is read after every socket read and every alarm.
-    #[inline]
-    pub fn recent() -> Self {
-        RECENT.get()
-    }
-}
-
-impl Add<Duration> for Moment {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, later: Duration) -> Self {
-        Self(self.0.saturating_add(later.as_nanos() as u64))
-    }
-}
-
-impl Sub for Moment {
-    type Output = Duration;
-
-    /// Zero if `earlier` is in fact later.
-    #[inline]
-    fn sub(self, earlier: Self) -> Duration {
-        Duration::from_nanos(self.0.saturating_sub(earlier.0))
-    }
 }
 
 /// Runs `future` on a new single-threaded runtime where [`sleep`] and `spawn_local` work.

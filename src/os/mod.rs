@@ -6,6 +6,7 @@ mod files;
 mod guard;
 mod interrupt;
 mod memory;
+mod moment;
 mod process;
 mod scratch;
 pub mod tasks;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{Sheet, Tally};
 use crate::app::{Journey, Outcome, Served, Source, Unserved};
+use crate::os::clock::Spent;
 use crate::scenario::{Kind, Scenario};
 use crate::workload::Request;
 
@@ -138,7 +139,7 @@ fn count_effects(sheet: &mut Sheet, &Ended { request, outcome, journey, .. }: &E
         fan_out.commands += u64::from(journey.commands);
     }
     effects.retries += u64::from(journey.retries);
-    if !(journey.limiter.get().is_zero() && journey.lock.get().is_zero()) {
+    if journey.limiter.max(journey.lock) > Spent::ZERO {
         effects.waits += 1;
         effects.waited += journey.limiter.get() + journey.lock.get();
     }
