@@ -12,7 +12,6 @@ mod merge;
 mod metrics;
 mod new;
 mod progress;
-mod redact;
 mod report;
 mod run;
 mod runner;

@@ -6,13 +6,12 @@ use super::exit::{note, print};
 use super::folder::Folder;
 use super::metrics::Metrics;
 use super::progress::Progress;
-use super::redact::{command_line, redact};
 use super::run::Args;
 use super::{Exit, Stop};
 use crate::os::{Interrupt, clock};
 use crate::report;
 use crate::results::{self, FORMAT, Run, Verdict};
-use crate::scenario::{Address, Plan, TrialPlan};
+use crate::scenario::{Address, Plan, TrialPlan, hide_passwords};
 use crate::trial::{self, Event, Observer, Options, Played, Rig};
 
 const HARM: &str = "hotshard will load it hard, which can hurt its other users";
@@ -101,6 +100,20 @@ fn blank_run(args: &Args, plan: &Plan, rig: &Rig) -> Run {
     }
 }
 
+/// This command, as it would be typed to repeat the run in a new folder.
+fn command_line() -> Vec<String> {
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut kept = vec!["hotshard".to_owned()];
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--out" => drop(words.next()),
+            word if word.starts_with("--out=") => {}
+            word => kept.push(hide_passwords(word)),
+        }
+    }
+    kept
+}
+
 /// Rounds are interleaved, so that a machine that drifts favours no trial.
 async fn play_all(
     args: &Args,
@@ -128,7 +141,7 @@ async fn play_all(
         let Played { trial, error } = play(rig, entry, &observer, &progress).await;
         if let Some(mut trial) = trial {
             (trial.round, trial.swept) =
-                ((index / plan.trials.len()) as u32, trial.swept.as_deref().map(redact));
+                ((index / plan.trials.len()) as u32, trial.swept.as_deref().map(hide_passwords));
             progress.played(&trial);
             run.trials.push(trial);
             run.complete = error.is_none() && index + 1 == trials;

@@ -115,7 +115,11 @@ impl Scanner {
                 Some(&chunk) if seen == 0 && len >= Bulk::HEAD => chunk,
                 _ => {
                     let mut head = bulk.head();
-                    head.iter_mut().take(len).skip(seen).zip(body).for_each(|(kept, byte)| *kept = *byte);
+                    head.iter_mut()
+                        .take(len)
+                        .skip(seen)
+                        .zip(body)
+                        .for_each(|(kept, byte)| *kept = *byte);
                     head
                 }
             };

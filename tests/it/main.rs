@@ -8,6 +8,7 @@ mod import;
 mod lab;
 #[cfg(target_os = "linux")]
 mod lab_cleanup;
+mod layers;
 mod lifecycle;
 mod mitigations;
 mod origin;

@@ -190,6 +190,7 @@ fn the_password_comes_from_the_url_or_the_environment_and_shows_nowhere() {
     let (bare, password) = (format!("redis://{}", server.address()), server.password());
     for ran in [
         run(IDLE, &["--url", &server.url(), "--json"]),
+        run(IDLE, &["--url", &server.url().replace("://:", "://")]),
         run(IDLE, &[&format!("--set=redis.url={}", server.url())]),
         run(&format!("{IDLE}\nredis: {{url: '{}'}}", server.url()), &[]),
         start_with("run", IDLE, |command| {

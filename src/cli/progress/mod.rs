@@ -12,11 +12,10 @@ use frame::Frame;
 use reading::Reading;
 use screen::Screen;
 
-use super::redact::redact;
 use crate::report::plain;
 use crate::results::Trial;
 use crate::results::figures::{millis, percent, rate};
-use crate::scenario::TrialPlan;
+use crate::scenario::{TrialPlan, hide_passwords};
 use crate::trial::{Event, Pulse};
 
 /// The live view's figures cover this many ticks: steady enough to read, yet quick to move.
@@ -103,6 +102,6 @@ impl Progress {
 
 /// A trial's name as the report gives it, with the swept value if there is one.
 pub fn label(plan: &TrialPlan) -> String {
-    let (name, swept) = (plan.mitigation.name.clone(), plan.swept.as_deref().map(redact));
+    let (name, swept) = (plan.mitigation.name.clone(), plan.swept.as_deref().map(hide_passwords));
     Trial { name, swept, ..Trial::default() }.label()
 }
