@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 
 use super::circuit_breaker::Target;
-use super::{App, Found, Journey, Source, Unserved};
+use super::{App, Found, Journey, Source, Unserved, boxed};
 use crate::client::Op;
 use crate::keyspace::Key;
 use crate::origin::{Lease, Origin, QueryFailed};
@@ -36,9 +36,9 @@ impl App {
                 }
                 (Ok(None), None) => None,
                 (Err(unserved), None) => return Err(unserved),
-                (Ok(None), Some(origin)) => Box::pin(self.rebuild(origin, key, journey)).await?,
+                (Ok(None), Some(origin)) => boxed(|| self.rebuild(origin, key, journey)).await?,
                 (Err(unserved), Some(origin)) => {
-                    Box::pin(self.bypass(origin, key, unserved, journey)).await?
+                    boxed(|| self.bypass(origin, key, unserved, journey)).await?
                 }
             };
             Ok(Found { version, source: Source::Miss })

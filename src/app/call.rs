@@ -23,7 +23,7 @@ struct Call<'a> {
 }
 
 impl Call<'_> {
-    #[inline]
+    #[inline(always)]
     fn poll(&mut self, cx: &mut Context<'_>, journey: &mut Journey) -> Poll<Called> {
         let Some((pass, pending)) = &mut self.sent else { return Poll::Ready(Err(Unserved::Shed)) };
         let answer = ready!(Pin::new(pending).poll(cx));
@@ -41,7 +41,7 @@ impl Call<'_> {
 
 impl App {
     /// Sends at once, whether or not the answer is awaited.
-    #[inline]
+    #[inline(always)]
     pub(super) fn call(
         &self,
         node: NodeId,
@@ -91,7 +91,7 @@ impl App {
         drop(self.client.send(self.host.router.primary(command.place), command));
     }
 
-    #[inline]
+    #[inline(always)]
     fn send(&self, node: NodeId, command: Command) -> Call<'_> {
         let pass = self.pass_breaker(Target::Node(node as u16)).ok();
         let sent = pass.map(|pass| (pass, self.client.send(node, command)));

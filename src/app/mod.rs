@@ -30,7 +30,9 @@ mod write;
 
 use std::cell::{Cell, RefCell};
 use std::num::NonZeroU64;
+use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use circuit_breaker::Breakers;
 pub use fleet::{Fleet, Host};
@@ -57,6 +59,7 @@ pub struct App {
     /// From 0, among the whole fleet.
     number: u32,
     host: Rc<Host>,
+    keyspace: Arc<Keyspace>,
     client: Client,
     random: RefCell<Stream>,
     alive: Cell<bool>,
@@ -116,7 +119,7 @@ impl App {
             }
             self.lookout.note_request(key);
             let _worker = match &self.workers {
-                Some(workers) => Some(Box::pin(self.take_worker(workers, journey)).await?),
+                Some(workers) => Some(boxed(|| self.take_worker(workers, journey)).await?),
                 None => None,
             };
             loop {
@@ -149,6 +152,7 @@ impl App {
         };
         Rc::new(Self {
             number,
+            keyspace: host.fleet.keyspace.clone(),
             client: Client::new(host.router.clone(), settings),
             random: stream(*seed, number, "app").into(),
             alive: true.into(),
@@ -200,7 +204,7 @@ impl App {
 
     #[inline]
     fn keyspace(&self) -> &Keyspace {
-        &self.host.fleet.keyspace
+        &self.keyspace
     }
 
     /// A number from 0 to 1.
@@ -214,4 +218,10 @@ impl App {
     fn pick(&self, choices: u16) -> u16 {
         if choices == 1 { 0 } else { self.random.borrow_mut().random_range(0..choices) }
     }
+}
+
+/// Keeps a rare path's future out of the common one, and out of its stack frame.
+#[inline(never)]
+fn boxed<F>(make: impl FnOnce() -> F) -> Pin<Box<F>> {
+    Box::pin(make())
 }

@@ -1,14 +1,11 @@
 //! `rate_limit`: token buckets, of which each app enforces its part.
 
 use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::Poll;
 use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::{App, Journey};
+use super::Journey;
 use crate::keyspace::Key;
 use crate::os::clock::{self, Moment};
 use crate::scenario::{self, Rate};
@@ -70,27 +67,16 @@ impl RateLimit {
         }
         Some(wait)
     }
-}
 
-impl App {
     /// Waits for the request's turn. False if it is shed.
-    #[inline]
-    pub(super) fn pass_limiter(
-        &self,
-        key: Key,
-        journey: &mut Journey,
-    ) -> impl Future<Output = bool> + use<> {
-        let wait = self
-            .gate(&self.rate_limit)
-            .map_or(Some(Duration::ZERO), |limit| limit.reserve(key, Moment::recent()));
-        let mut turn = wait
-            .filter(|wait| !wait.is_zero())
-            .inspect(|&wait| journey.limiter += wait.into())
-            .map(clock::sleep);
-        let admitted = wait.is_some();
-        poll_fn(move |cx| {
-            turn.as_mut().map_or(Poll::Ready(()), |turn| Pin::new(turn).poll(cx)).map(|()| admitted)
-        })
+    #[inline(always)]
+    pub async fn admits(&self, key: Key, journey: &mut Journey) -> bool {
+        let Some(wait) = self.reserve(key, Moment::recent()) else { return false };
+        if !wait.is_zero() {
+            journey.limiter += wait.into();
+            clock::sleep(wait).await;
+        }
+        true
     }
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::shelf::{Lookup, Mark};
 use super::single_flight::Seat;
-use super::{App, Found, Journey, Source, Unserved};
+use super::{App, Found, Journey, Source, Unserved, boxed};
 use crate::keyspace::Key;
 
 impl App {
@@ -23,13 +23,13 @@ impl App {
             let flight = match self.gate(&self.flights).map(move |flights| flights.board(key)) {
                 // A passenger does not fill L1: the fetch began before its mark, so an
                 // invalidation may have come between the two.
-                Some(Seat::Passenger(passenger)) => return Box::pin(passenger.ride(journey)).await,
+                Some(Seat::Passenger(passenger)) => return boxed(|| passenger.ride(journey)).await,
                 Some(Seat::Pilot(flight)) => Some(flight),
                 None => None,
             };
-            let found = match self.pass_limiter(key, journey).await {
-                true => self.fetch(key, journey).await,
-                false => Err(Unserved::Shed),
+            let found = match self.gate(&self.rate_limit) {
+                Some(limit) if !limit.admits(key, journey).await => Err(Unserved::Shed),
+                _ => self.fetch(key, journey).await,
             };
             if let Some(flight) = flight {
                 flight.land(found);
@@ -44,7 +44,7 @@ impl App {
     }
 
     /// The gates that can answer at once. If none does, the mark left in L1.
-    #[inline]
+    #[inline(always)]
     fn read_memory(&self, key: Key) -> ControlFlow<Found, Option<Mark>> {
         let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.lookout));
         let mark = match l1_cache.map(|cache| cache.look_up(key)) {

@@ -7,7 +7,7 @@ use crate::scenario::ReadFrom;
 
 impl App {
     /// The node to read `place` from. A shard with no replica left is read at its primary.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reader_of(&self, place: Place) -> NodeId {
         self.host.router.route(place, |shard| match self.host.fleet.mitigation.replicas {
             Some(settings) if !shard.replicas.is_empty() => {

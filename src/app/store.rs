@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{App, Journey, Unserved, lifetime};
+use super::{App, Journey, Unserved, boxed, lifetime};
 use crate::client::{Command, NodeId, Op, Reply};
 use crate::keyspace::{Key, Stamp};
 use crate::scenario::{Kind, Rebuild};
@@ -23,7 +23,7 @@ struct Pieces {
 }
 
 impl Pieces {
-    #[inline]
+    #[inline(always)]
     fn with(mut self, reply: Reply, kind: Kind) -> Self {
         self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array(0)));
         match (kind, reply) {
@@ -53,12 +53,11 @@ impl App {
     ) -> impl Future<Output = Result<Option<Value>, Unserved>> {
         async move {
             let pieces = if self.keyspace().layout(key).parts_read == 1 {
-                let (node, command) =
-                    self.reads_of(key).next().expect("a layout has a part to read");
+                let (node, command) = self.read_of(key, self.pick_run(key), 0);
                 let reply = self.call(node, command, journey).await?;
                 Pieces::default().with(reply, self.keyspace().group(key).kind)
             } else {
-                Box::pin(self.get_parts(key, journey)).await?
+                boxed(|| self.get_parts(key, journey)).await?
             };
             Ok(self.value_of(key, pieces))
         }
@@ -96,30 +95,34 @@ impl App {
             let commands = layout
                 .places(key)
                 .map(move |place| (self.host.router.primary(place), op.on(place)));
-            Box::pin(self.call_all(commands, journey, drop)).await
+            boxed(|| self.call_all(commands, journey, drop)).await
         }
     }
 
     async fn get_parts(&self, key: Key, journey: &mut Journey) -> Result<Pieces, Unserved> {
         let (mut pieces, kind) = (Pieces::default(), self.keyspace().group(key).kind);
-        self.call_all(self.reads_of(key), journey, |reply| pieces = pieces.with(reply, kind))
-            .await?;
+        let (run, parts) = (self.pick_run(key), self.keyspace().layout(key).parts_read);
+        let reads = (0..parts).map(|step| self.read_of(key, run, step));
+        self.call_all(reads, journey, |reply| pieces = pieces.with(reply, kind)).await?;
         Ok(pieces)
     }
 
-    /// A run of parts, from a random one, of a random copy.
-    #[inline]
-    fn reads_of(&self, key: Key) -> impl Iterator<Item = (NodeId, Command)> {
+    /// A random copy, and a random part of it to start reading from.
+    #[inline(always)]
+    fn pick_run(&self, key: Key) -> (u16, u16) {
         let layout = self.keyspace().layout(key);
-        let op = if self.keyspace().group(key).kind == Kind::Custom { Op::Read } else { Op::Get };
-        let (copy, first) = (self.pick(layout.copies), self.pick(layout.parts));
-        (first..first + layout.parts_read).map(move |part| {
-            let place = layout.place(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
-            (self.reader_of(place), op.on(place))
-        })
+        (self.pick(layout.copies), self.pick(layout.parts))
     }
 
-    #[inline]
+    #[inline(always)]
+    fn read_of(&self, key: Key, (copy, first): (u16, u16), step: u16) -> (NodeId, Command) {
+        let (layout, part) = (self.keyspace().layout(key), first + step);
+        let place = layout.place(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
+        let op = if self.keyspace().group(key).kind == Kind::Custom { Op::Read } else { Op::Get };
+        (self.reader_of(place), op.on(place))
+    }
+
+    #[inline(always)]
     fn value_of(&self, key: Key, pieces: Pieces) -> Option<Value> {
         let (group, stamp) = (self.keyspace().group(key), pieces.oldest.unwrap_or_default());
         let (version, needed) = match group.kind {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{App, Journey, Outcome, Served, Unserved};
+use super::{App, Journey, Outcome, Served, Unserved, boxed};
 use crate::client::{Command, Op};
 use crate::keyspace::Key;
 use crate::scenario::Kind;
@@ -16,13 +16,15 @@ impl App {
         journey: &mut Journey,
     ) -> impl Future<Output = Outcome> {
         async move {
-            if !self.pass_limiter(key, journey).await {
+            if let Some(limit) = self.gate(&self.rate_limit)
+                && !limit.admits(key, journey).await
+            {
                 return Err(Unserved::Shed);
             }
             let written = |()| Served::Written;
             let outcome = match (self.keyspace().group(key).kind, self.origin_of(key)) {
                 (Kind::String, Some(origin)) => {
-                    Box::pin(self.write_through(origin, key, version, journey)).await.map(written)
+                    boxed(|| self.write_through(origin, key, version, journey)).await.map(written)
                 }
                 (Kind::String, None) => {
                     self.write_all(key, self.set(key, version), journey).await.map(written)
@@ -31,7 +33,7 @@ impl App {
                 (Kind::Counter, _) => {
                     self.change_number(self.increment(key), journey).await.map(drop).map(written)
                 }
-                (Kind::Stock, _) => Box::pin(self.purchase(key, journey)).await,
+                (Kind::Stock, _) => boxed(|| self.purchase(key, journey)).await,
             };
             // A write that timed out may have happened all the same.
             if outcome != Ok(Served::SoldOut) {

@@ -42,7 +42,7 @@ enum Progress {
 pub(super) struct Calls(pub Slab<Call>);
 
 impl Calls {
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, command: Command, now: Moment) -> CallId {
         let progress = Progress::Open(None);
         self.0.insert(Call {
@@ -56,7 +56,7 @@ impl Calls {
     }
 
     /// The call must be in no queue.
-    #[inline]
+    #[inline(always)]
     pub fn finish(&mut self, id: CallId, reply: Result<Reply, Failure>) {
         match std::mem::replace(&mut self.0[id].progress, Progress::Done(reply)) {
             Progress::Open(Some(waker)) => waker.wake(),
@@ -65,7 +65,7 @@ impl Calls {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn poll(&mut self, id: CallId, cx: &Context<'_>) -> Poll<Answer> {
         let call = &mut self.0[id];
         if let Progress::Done(reply) = call.progress {

@@ -136,7 +136,7 @@ impl<'a> Session<'a> {
         Poll::Ready(Ok(()))
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&self, state: &mut State, (reply, target): Delivery, now: Moment) {
         let Some(id) = state.pool(self.node.id).answered(self.index) else { return };
         let Reply::Error(code) = reply else { return state.calls.finish(id, Ok(reply)) };

@@ -18,7 +18,7 @@ pub struct Encoder {
 
 impl Encoder {
     /// A command to send in the same write as `command`, so that the key it makes has an expiry.
-    #[inline]
+    #[inline(always)]
     pub(super) fn companion(&self, command: Command) -> Option<Command> {
         let life = self.longest_life.filter(|_| command.op.creates_without_expiry())?;
         let key = command.place.key;
@@ -27,8 +27,7 @@ impl Encoder {
         (!has_one).then_some(Op::Expire(life).on(command.place))
     }
 
-    #[inline]
-    pub(super) fn encode(&self, command: Command, out: &mut Vec<u8>) {
+    pub(super) fn encode(&self, command: &Command, out: &mut Vec<u8>) {
         let mut wire = Wire { out, keyspace: &self.keyspace, place: command.place };
         let group = self.keyspace.group(command.place.key);
         let no_command = "a checked custom group has the commands that its traffic needs";
@@ -80,13 +79,13 @@ struct Wire<'a> {
 }
 
 impl Wire<'_> {
-    #[inline]
+    #[inline(always)]
     fn raw(&mut self, bytes: &[u8]) -> &mut Self {
         self.out.extend_from_slice(bytes);
         self
     }
 
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, kind: u8, length: usize) -> &mut Self {
         let digit = |number: usize| b'0' + number as u8;
         match length {
@@ -183,7 +182,7 @@ mod tests {
             ),
         ] {
             let mut ours = Vec::new();
-            encoder.encode(op.on(place), &mut ours);
+            encoder.encode(&op.on(place), &mut ours);
             assert_eq!(ours, theirs.get_packed_command(), "{op:?}");
         }
     }

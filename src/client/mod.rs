@@ -111,7 +111,7 @@ impl Client {
     }
 
     /// Hands `command` over at once, whether or not the answer is awaited. Redirects are followed.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, node: NodeId, command: Command) -> Pending<'_> {
         let (state, now) = (&mut *self.0.state.borrow_mut(), Moment::recent());
         self.0.router.note(command);
@@ -150,7 +150,7 @@ impl Shared {
         node.connector.open(&node.address, replica_reads).await
     }
 
-    #[inline]
+    #[inline(always)]
     fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: Moment) {
         if !matches!(state.pools.get(node), Some(Some(_))) {
             if state.closed {
@@ -210,7 +210,7 @@ pub struct Pending<'a> {
 impl Future for Pending<'_> {
     type Output = Answer;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Answer> {
         let id = self.id.expect("an answer is awaited once");
         let answer = ready!(self.client.state.borrow_mut().calls.poll(id as CallId, cx));

@@ -50,7 +50,7 @@ impl Pool {
         Self { lines, with_room, waiting, lines_down: 0, pipeline: settings.pipeline, meter }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn submit(&mut self, id: CallId, calls: &mut Calls, encoder: &Encoder, now: Moment) {
         self.meter.demand.update(|demand| demand + 1);
         match self.with_room.front() {
@@ -71,7 +71,7 @@ impl Pool {
     }
 
     /// `index` is the first of the lines with room.
-    #[inline]
+    #[inline(always)]
     fn put_on(
         &mut self,
         index: usize,
@@ -87,10 +87,10 @@ impl Pool {
         {
             task.wake_by_ref();
         }
-        line.append(call.command, Some(id), call.asking, encoder, &self.meter);
+        line.append(&call.command, Some(id), call.asking, encoder, &self.meter);
         if let Some(companion) = encoder.companion(call.command) {
             self.meter.demand.update(|demand| demand + 1);
-            line.append(companion, None, call.asking, encoder, &self.meter);
+            line.append(&companion, None, call.asking, encoder, &self.meter);
         }
         line.used += 1;
         if line.used == self.pipeline {
@@ -106,7 +106,7 @@ impl Pool {
     }
 
     /// Takes the oldest entry of a line, whose reply has come, and returns its call.
-    #[inline]
+    #[inline(always)]
     pub fn answered(&mut self, index: usize) -> Option<CallId> {
         let line = &mut self.lines[index];
         let expected = line.expected.pop_front()?;
@@ -181,10 +181,10 @@ impl Pool {
 }
 
 impl Line {
-    #[inline]
+    #[inline(always)]
     fn append(
         &mut self,
-        command: Command,
+        command: &Command,
         call: Option<CallId>,
         asking: bool,
         encoder: &Encoder,

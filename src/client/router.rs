@@ -71,7 +71,7 @@ impl Router {
     }
 
     /// The node that `choose` picks from the shard of `place`.
-    #[inline]
+    #[inline(always)]
     pub fn route(&self, place: Place, choose: impl FnOnce(&Shard) -> NodeId) -> NodeId {
         let topology = self.topology.borrow();
         let shard = if topology.is_cluster() {

@@ -16,7 +16,15 @@ pub enum ScanError {
 
 #[derive(Debug, Default)]
 pub struct Scanner {
-    /// The reply under way.
+    /// A reply that the last input cut off.
+    progress: Progress,
+    /// The start of a line that it cut off.
+    partial: Vec<u8>,
+    error: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Progress {
     reply: Option<Reply>,
     /// Its items, at any depth, that have been announced and have not begun.
     items: u64,
@@ -24,27 +32,23 @@ pub struct Scanner {
     body: usize,
     /// Its bytes so far, counting bulk strings as announced.
     size: u64,
-    /// The start of a line that the last input cut off.
-    partial: Vec<u8>,
-    error: Vec<u8>,
 }
 
 impl Scanner {
     /// Takes bytes off `input` until a reply ends, and returns it with its size. `None` means that
     /// all of `input` was taken and more is needed.
-    #[inline]
+    #[inline(always)]
     pub fn scan(&mut self, input: &mut &[u8]) -> Result<Option<(Reply, u64)>, ScanError> {
-        loop {
-            if self.body == 0 && !self.take_line(input)? {
-                return Ok(None);
-            }
-            if self.body > 0 && !self.take_body(input) {
-                return Ok(None);
-            }
-            if self.items == 0 {
-                return Ok(self.reply.take().map(|reply| (reply, std::mem::take(&mut self.size))));
+        let mut progress = std::mem::take(&mut self.progress);
+        while (progress.body > 0 || self.take_line(input, &mut progress)?)
+            && (progress.body == 0 || progress.take_body(input))
+        {
+            if progress.items == 0 {
+                return Ok(progress.reply.map(|reply| (reply, progress.size)));
             }
         }
+        self.progress = progress;
+        Ok(None)
     }
 
     /// The whole text of the last error.
@@ -52,64 +56,64 @@ impl Scanner {
         &self.error
     }
 
-    #[inline]
-    fn take_line(&mut self, input: &mut &[u8]) -> Result<bool, ScanError> {
+    #[inline(always)]
+    fn take_line(&mut self, input: &mut &[u8], progress: &mut Progress) -> Result<bool, ScanError> {
         // Lines are a few bytes long, too short for a vectorised search to pay.
         let end = input.iter().position(|&byte| byte == b'\n');
-        let (line, rest) = input.split_at(end.map_or(input.len(), |end| end + 1));
+        let (mut line, rest) = input.split_at(end.map_or(input.len(), |end| end + 1));
         *input = rest;
         if self.partial.len() + line.len() > MAX_LINE {
             return Err(ScanError::TooLarge);
         }
-        if end.is_some() && self.partial.is_empty() {
-            self.begin_item(line)?;
-        } else {
+        if end.is_none() || !self.partial.is_empty() {
             self.partial.extend_from_slice(line);
-            if end.is_some() {
-                let line = std::mem::take(&mut self.partial);
-                self.begin_item(&line)?;
-            }
+            line = &self.partial;
+        }
+        if end.is_some() {
+            progress.begin_item(line, &mut self.error)?;
+            self.partial.clear();
         }
         Ok(end.is_some())
     }
+}
 
-    #[inline]
-    fn begin_item(&mut self, line: &[u8]) -> Result<(), ScanError> {
+impl Progress {
+    #[inline(always)]
+    fn begin_item(&mut self, line: &[u8], error: &mut Vec<u8>) -> Result<(), ScanError> {
         let [kind, text @ .., b'\r', b'\n'] = line else { return Err(ScanError::Malformed) };
         self.items = self.items.saturating_sub(1);
-        let length = || match text {
-            b"-1" => Ok(None),
-            _ => digits(text).map(Some),
-        };
         let item = match kind {
-            b'$' => length()?.map_or(Reply::Nil, |len| {
-                self.body = len as usize + 2;
-                Reply::Bulk(Bulk::new(len as usize, [0; Bulk::HEAD]))
-            }),
-            b'*' => length()?.map_or(Reply::Nil, |len| {
+            b'$' | b'*' if text == b"-1" => Reply::Nil,
+            b'$' => {
+                let len = digits(text)? as usize;
+                self.body = len + 2;
+                Reply::Bulk(Bulk::new(len, [0; Bulk::HEAD]))
+            }
+            b'*' => {
+                let len = digits(text)?;
                 self.items += u64::from(len);
                 Reply::Array(len as usize)
-            }),
+            }
             b'+' => Reply::Status,
             b':' => {
                 let number = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
                 Reply::Integer(number.ok_or(ScanError::Malformed)?)
             }
             b'-' => {
-                text.clone_into(&mut self.error);
+                text.clone_into(error);
                 Reply::Error(error_code(text))
             }
             _ => return Err(ScanError::Malformed),
         };
-        self.reply.get_or_insert(item);
+        self.reply = self.reply.or(Some(item));
         self.size += (line.len() + self.body) as u64;
         if self.size + self.items > MAX_REPLY { Err(ScanError::TooLarge) } else { Ok(()) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_body(&mut self, input: &mut &[u8]) -> bool {
         let (body, rest) = input.split_at(self.body.min(input.len()));
-        if let Some(Reply::Bulk(bulk)) = &mut self.reply {
+        if let Some(Reply::Bulk(bulk)) = self.reply {
             let (len, seen) = (bulk.len, bulk.len + 2 - self.body);
             let head = match body.first_chunk() {
                 Some(&chunk) if seen == 0 && len >= Bulk::HEAD => chunk,
@@ -123,7 +127,7 @@ impl Scanner {
                     head
                 }
             };
-            *bulk = Bulk::new(len, head);
+            self.reply = Some(Reply::Bulk(Bulk::new(len, head)));
         }
         *input = rest;
         self.body -= body.len();

@@ -47,7 +47,7 @@ impl Spelling {
 
 impl Keyspace {
     /// Calls `with` on the fragments of a name, which spares joining them on the request path.
-    #[inline]
+    #[inline(always)]
     pub fn spell<T>(&self, place: Place, with: impl FnOnce([&[u8]; 4]) -> T) -> T {
         let (group, spelling) = &self.groups[place.key.group()];
         let mut digits = itoa::Buffer::new();

@@ -6,10 +6,13 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::hint::black_box;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
+
+const LOOK_AHEAD: usize = 16;
 
 thread_local! {
     /// The task being polled, and the address that tells its waker from any other.
@@ -129,6 +132,12 @@ impl<F: Future<Output = ()>> Tasks<F> {
     /// Polls one task that was woken. False if there is none.
     #[inline]
     pub fn resume(&mut self) -> bool {
+        if self.woken.len().is_multiple_of(LOOK_AHEAD) {
+            // Reading them in a row overlaps their cache misses, which polls would meet one by one.
+            for &index in self.woken.iter().take(LOOK_AHEAD) {
+                black_box(self.tasks[index as usize].future.is_some());
+            }
+        }
         self.woken.pop_front().map(|index| self.poll(index)).is_some()
     }
 

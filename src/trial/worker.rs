@@ -182,7 +182,7 @@ impl Worker {
         Poll::Ready(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serve(&self, request: Request, tick: usize) -> impl Future<Output = ()> {
         let (app, began) = (self.apps[request.app].borrow().clone(), Moment::recent());
         let write = request.write.then(|| self.brief.ledger.begin(request.key));
@@ -196,7 +196,7 @@ impl Worker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self, Job { request, tick, began, write, journey, .. }: &Job, outcome: Outcome) {
         let (key, ledger) = (request.key, &self.brief.ledger);
         let (now, due) = (Moment::recent(), self.start.get() + request.due);
@@ -228,7 +228,7 @@ impl Worker {
     }
 
     /// False in a warm-up, which leaves no trace.
-    #[inline]
+    #[inline(always)]
     fn count_key(&self, request: &Request, requests: u64) -> bool {
         let counts = !self.brief.scenario.phases[request.phase].warmup;
         if counts {
@@ -238,7 +238,7 @@ impl Worker {
     }
 
     /// The recorder, at the tick of `time`. All that was due earlier has been picked up.
-    #[inline]
+    #[inline(always)]
     fn reach(&self, time: Duration) -> RefMut<'_, Recorder> {
         let mut recorder = self.recorder.borrow_mut();
         while time >= recorder.turns_at() {

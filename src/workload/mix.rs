@@ -57,7 +57,7 @@ pub(super) struct PhaseMix {
 
 impl Workload {
     /// `cursors` holds the app's place in each group's trace.
-    #[inline]
+    #[inline(always)]
     pub(super) fn draw(
         &self,
         mix: &PhaseMix,

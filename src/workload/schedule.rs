@@ -96,7 +96,7 @@ impl Schedule {
         schedule
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self, now: Duration) -> Next {
         loop {
             let Some(phase) = self.workload.phases.get(self.phase) else { return Next::Done };
@@ -159,7 +159,7 @@ impl Schedule {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn arrive(&mut self, due: Duration, now: Duration) -> Next {
         let (phase, fleet) = (&self.workload.phases[self.phase], f64::from(self.workload.apps));
         let mut first = self.upcoming.peek_mut().expect("an arrival is due");
@@ -189,7 +189,7 @@ impl Schedule {
         Next::Due(request)
     }
 
-    #[inline]
+    #[inline(always)]
     fn request(&mut self, due: Duration, app: usize, flow: Flow) -> Request {
         let (workload, traffic) = (&*self.workload, &mut self.apps[app]);
         let phase = &workload.phases[self.phase];

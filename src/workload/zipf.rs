@@ -52,7 +52,7 @@ impl Zipf {
     }
 
     /// A rank from 1, the most popular.
-    #[inline]
+    #[inline(always)]
     pub fn draw(&self, random: &mut impl Rng) -> u64 {
         loop {
             let band = &self.bands[self.pick.sample(random)];

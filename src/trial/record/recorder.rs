@@ -71,7 +71,7 @@ impl Recorder {
         self.current.number
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, tick: usize, ended: &Ended<'_>) {
         let index = tick - self.open[0].tick.number;
         let open = &mut self.open[index];

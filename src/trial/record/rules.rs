@@ -50,7 +50,7 @@ impl Rules {
         sheet
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn count(&self, sheet: &mut Sheet, ended: &Ended<'_>) {
         let &Ended { request, outcome, lag, latency, stale, .. } = ended;
         if !request.closed_loop {
@@ -120,7 +120,7 @@ fn tally_of<'a>(sheet: &'a mut Sheet, request: &Request) -> &'a mut Tally {
     &mut sheet.tallies[request.key.group()][usize::from(request.key.is_hot())]
 }
 
-#[inline]
+#[inline(always)]
 fn count_effects(sheet: &mut Sheet, &Ended { request, outcome, journey, .. }: &Ended<'_>) {
     let effects = &mut sheet.effects;
     match outcome {

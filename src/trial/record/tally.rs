@@ -9,7 +9,7 @@ use crate::results::{Distribution, Micros, Stats, empty_histogram};
 pub struct Times(Option<Micros>);
 
 impl Times {
-    #[inline]
+    #[inline(always)]
     pub fn record(&mut self, time: Duration, count: u64) {
         let micros = time.as_secs() * 1_000_000 + u64::from(time.subsec_nanos().div_ceil(1000));
         self.0
