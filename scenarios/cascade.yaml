@@ -30,6 +30,6 @@ mitigations:
   - none
   - {name: hotfix-at-5s, from: 5s, l1_cache: {ttl: 1s}, single_flight: }   # switched on mid-incident
   - single_flight                                                          # one query per app and key
-  - {l1_cache: {ttl: 1s}, single_flight: }
+  - {name: both, l1_cache: {ttl: 1s}, single_flight: }
 
 slo: {success: 99.9%, p99: 300ms}

@@ -53,13 +53,13 @@ impl App {
         unserved: Unserved,
         journey: &mut Journey,
     ) -> Result<Option<u64>, Unserved> {
-        match self.host.fleet.apps.on_error {
-            OnError::Origin => {
-                self.query(origin, journey, move |lease, luck| lease.read(key, luck), async |_| ())
-                    .await
-            }
-            OnError::Fail => Err(unserved),
+        if self.host.fleet.apps.on_error == OnError::Fail {
+            return Err(unserved);
         }
+        let read =
+            self.query(origin, journey, move |lease, luck| lease.read(key, luck), async |_| ());
+        // A request that Redis has failed is not a shed one, whose time would go uncounted.
+        read.await.map_err(|then| if then == Unserved::Shed { unserved } else { then })
     }
 
     /// Reads `key` from the origin, and fills the cache with it.

@@ -1,6 +1,5 @@
 //! One command from an app to a node: through the breaker, and onto the request's journey.
 
-use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -8,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::circuit_breaker::{Pass, Target};
 use super::{App, Journey, Unserved};
-use crate::client::{Command, NodeId, Pending, Reply};
+use crate::client::{Command, NodeId, Op, Pending, Reply};
 use crate::keyspace::Key;
 use crate::os::clock::Moment;
 
@@ -22,19 +21,24 @@ struct Call<'a> {
     sent: Option<(Pass, Pending<'a>)>,
 }
 
-impl Call<'_> {
+struct Awaited<'a, 'j>(Call<'a>, &'j mut Journey);
+
+impl Future for Awaited<'_, '_> {
+    type Output = Called;
+
     #[inline(always)]
-    fn poll(&mut self, cx: &mut Context<'_>, journey: &mut Journey) -> Poll<Called> {
-        let Some((pass, pending)) = &mut self.sent else { return Poll::Ready(Err(Unserved::Shed)) };
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Called> {
+        let Self(Call { app, key, began, sent }, journey) = self.get_mut();
+        let Some((pass, pending)) = sent else { return Poll::Ready(Err(Unserved::Shed)) };
         let answer = ready!(Pin::new(pending).poll(cx));
-        self.app.tell_breaker(*pass, answer.reply.is_ok());
-        let spent = Moment::recent().since(self.began);
+        app.tell_breaker(*pass, answer.reply.is_ok());
+        let spent = Moment::recent().since(*began);
         let waited = answer.waited.min(spent);
         journey.pool += waited;
         journey.redis += spent - waited;
         journey.commands += 1;
         let reply = answer.reply?;
-        self.app.lookout.note_answer(self.key);
+        app.lookout.note_answer(*key);
         Poll::Ready(Ok(reply))
     }
 }
@@ -48,8 +52,7 @@ impl App {
         command: Command,
         journey: &mut Journey,
     ) -> impl Future<Output = Called> {
-        let mut call = self.send(node, command);
-        poll_fn(move |cx| call.poll(cx, journey))
+        Awaited(self.send(node, command), journey)
     }
 
     #[inline]
@@ -68,13 +71,13 @@ impl App {
         journey: &mut Journey,
         mut read: impl FnMut(Reply),
     ) -> Result<(), Unserved> {
-        let mut calls: SmallVec<[_; 4]> =
+        let calls: SmallVec<[_; 4]> =
             commands.map(|(node, command)| self.send(node, command)).collect();
         let mut outcome = Ok(());
-        for call in &mut calls {
+        for call in calls {
             // They wait side by side, so each is charged only the time after the one before.
-            call.began = Moment::recent();
-            outcome = outcome.and(poll_fn(|cx| call.poll(cx, journey)).await.map(&mut read));
+            let call = Call { began: Moment::recent(), ..call };
+            outcome = outcome.and(Awaited(call, journey).await.map(&mut read));
         }
         outcome
     }
@@ -83,6 +86,13 @@ impl App {
     pub(super) async fn change_number(&self, command: Command, journey: &mut Journey) -> Called {
         let called = self.call_primary(command, journey).await;
         journey.unknown += u16::from(called.is_err_and(Unserved::is_unanswered));
+        if (command.op, called) == (Op::Incr, Ok(Reply::Integer(1))) {
+            self.host
+                .router
+                .adopt(command.place)
+                .into_iter()
+                .for_each(|expire| self.send_and_forget(expire));
+        }
         called
     }
 

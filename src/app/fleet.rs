@@ -22,6 +22,8 @@ pub struct Fleet {
     pub(super) apps: Apps,
     pub(super) mitigation: Mitigation,
     pub(super) capacity: Option<f64>,
+    /// How many of a shard's replicas take reads. On a user's own server, all do.
+    pub(super) readers: usize,
     pub(super) keyspace: Arc<Keyspace>,
     pub(super) origin: Option<Arc<Origin>>,
     pub(super) edge_cache: Option<EdgeCache>,
@@ -43,6 +45,10 @@ impl Fleet {
             apps: scenario.apps.clone(),
             mitigation: mitigation.clone(),
             capacity,
+            readers: mitigation
+                .replicas
+                .filter(|_| scenario.redis.url.is_none())
+                .map_or(usize::MAX, |replicas| replicas.per_shard as usize),
             edge_cache: mitigation.edge_cache.map(EdgeCache::new),
             bloom_filter: mitigation
                 .bloom_filter

@@ -1,6 +1,7 @@
 //! `l1_cache`: each app keeps what it has read, for a TTL.
 
 use std::cell::RefCell;
+use std::time::Duration;
 
 use super::App;
 use super::shelf::{Lookup, Mark, Shelf};
@@ -9,6 +10,7 @@ use crate::keyspace::{Key, Keyspace};
 use crate::os::clock::Moment;
 use crate::scenario::{self, Admit};
 
+/// Its times count from the start of the trial, so that it can be filled before that is fixed.
 pub(super) struct L1Cache {
     pub settings: scenario::L1Cache,
     pub shelf: RefCell<Shelf>,
@@ -25,13 +27,13 @@ impl L1Cache {
     }
 
     #[inline]
-    pub fn look_up(&self, key: Key) -> Lookup {
-        self.shelf.borrow_mut().look_up(key, Moment::recent())
+    pub fn look_up(&self, key: Key, time: Duration) -> Lookup {
+        self.shelf.borrow_mut().look_up(key, Moment::ZERO + time)
     }
 
     #[inline]
-    pub fn fill(&self, key: Key, mark: Mark, version: u64) {
-        self.shelf.borrow_mut().fill(key, mark, version, Moment::recent() + self.settings.ttl);
+    pub fn fill(&self, key: Key, mark: Mark, version: u64, time: Duration) {
+        self.shelf.borrow_mut().fill(key, mark, version, Moment::ZERO + time + self.settings.ttl);
     }
 
     pub fn bytes(&self, keyspace: &Keyspace) -> u64 {
@@ -41,17 +43,16 @@ impl L1Cache {
 
 impl App {
     /// With `prewarm`, fills L1 with the most popular preloaded keys, as of the trial's start.
-    pub fn prewarm(&self) {
+    pub(super) fn prewarm(&self) {
         let Some(cache) = self.l1_cache.as_ref().filter(|cache| cache.settings.prewarm) else {
             return;
         };
-        let (keyspace, mut shelf) = (self.keyspace(), cache.shelf.borrow_mut());
-        let (start, groups) = (self.host.start.get(), keyspace.groups().len());
+        let (keyspace, groups) = (self.keyspace(), self.keyspace().groups().len());
         let per_group = (cache.settings.entries as usize).div_ceil(groups);
         let keys = (0..groups).flat_map(|group| keyspace.preloaded(group).take(per_group));
         for key in keys.filter(|&key| cache.admits(key, &self.lookout)) {
-            if let Lookup::Miss(mark) = shelf.look_up(key, start) {
-                shelf.fill(key, mark, 0, start + cache.settings.ttl);
+            if let Lookup::Miss(mark) = cache.look_up(key, Duration::ZERO) {
+                cache.fill(key, mark, 0, Duration::ZERO);
             }
         }
     }

@@ -82,6 +82,7 @@ impl App {
         let app = Self::new(host, number);
         app.client.connect().await?;
         app.listen(app.subscribe().await?);
+        app.prewarm();
         Ok(app)
     }
 
@@ -128,6 +129,10 @@ impl App {
                     None => self.read(key, journey).await.map(Served::Read),
                 };
                 self.check_alive()?;
+                if outcome == Err(Unserved::Shed) && journey.retries > 0 {
+                    // It has waited for a try that failed, and that time must show in latency.
+                    return Err(Unserved::Failed("retry shed"));
+                }
                 if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
                     edge.fill(key, found);
                 }

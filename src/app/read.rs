@@ -37,7 +37,7 @@ impl App {
             if let (Some(cache), Some(mark), Ok(Found { version: Some(version), .. })) =
                 (&self.l1_cache, mark, found)
             {
-                cache.fill(key, mark, version);
+                cache.fill(key, mark, version, self.host.elapsed());
             }
             found
         }
@@ -47,7 +47,7 @@ impl App {
     #[inline(always)]
     fn read_memory(&self, key: Key) -> ControlFlow<Found, Option<Mark>> {
         let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.lookout));
-        let mark = match l1_cache.map(|cache| cache.look_up(key)) {
+        let mark = match l1_cache.map(|cache| cache.look_up(key, self.host.elapsed())) {
             Some(Lookup::Hit(version)) => {
                 return Break(Found { version: Some(version), source: Source::L1 });
             }

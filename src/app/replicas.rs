@@ -11,13 +11,10 @@ impl App {
     pub(super) fn reader_of(&self, place: Place) -> NodeId {
         self.host.router.route(place, |shard| match self.host.fleet.mitigation.replicas {
             Some(settings) if !shard.replicas.is_empty() => {
+                let replicas = &shard.replicas[..shard.replicas.len().min(self.host.fleet.readers)];
                 let choices =
-                    shard.replicas.len() as u16 + u16::from(settings.read_from == ReadFrom::All);
-                shard
-                    .replicas
-                    .get(usize::from(self.pick(choices)))
-                    .copied()
-                    .unwrap_or(shard.primary)
+                    replicas.len() as u16 + u16::from(settings.read_from == ReadFrom::All);
+                replicas.get(usize::from(self.pick(choices))).copied().unwrap_or(shard.primary)
             }
             _ => shard.primary,
         })

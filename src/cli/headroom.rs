@@ -6,7 +6,7 @@ use super::{Exit, Stop, runner};
 use crate::results::figures::digits;
 use crate::results::{self, Step, Trial, Verdict};
 use crate::scenario::{Pace, TrialPlan};
-use crate::trial::{Observer, Played, Rig, Search};
+use crate::trial::{Error, Observer, Played, Rig, Search};
 
 pub fn execute(args: &Args) -> Result<Exit, Stop> {
     if args.slice.is_some() {
@@ -48,6 +48,16 @@ async fn search(
     while let Some(scale) = search.next() {
         let mut scaled = entry.clone();
         scaled.scenario.scale(scale);
+        // A heavier load makes more keys, which may no longer fit.
+        if scale > 1.0
+            && let Err(refusal @ Error::Refused(_)) = rig.check_again(&scaled).await
+        {
+            progress.detail(format!(
+                "scale {}: not played, because {refusal}",
+                digits(as_flag(scale), 3)
+            ));
+            break;
+        }
         let trial = match rig.play(&scaled, observer).await.into_result() {
             Ok(trial) => trial,
             Err(stopped) => {

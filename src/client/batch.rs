@@ -37,7 +37,8 @@ impl Batch {
         self.query(commands, |_, _| ()).await
     }
 
-    /// Gives `read` each reply, in order. Stops at the first failure.
+    /// Gives `read` each reply, in order. A node that fails a command is sent no more, the others
+    /// go on, and the first failure is returned.
     pub async fn query(
         &self,
         commands: impl IntoIterator<Item = Command>,
@@ -49,24 +50,32 @@ impl Batch {
             _ => 0,
         };
         let (mut commands, mut window, mut bytes) = (commands.into_iter(), VecDeque::new(), 0);
+        let (mut failed, mut outcome) = (Vec::new(), Ok(()));
         Moment::now();
         loop {
             while window.len() < WINDOW
                 && bytes < WINDOW_BYTES
+                && (failed.is_empty() || failed.len() < self.router.cluster.topology().shards.len())
                 && let Some(command) = commands.next()
             {
                 let node = self.router.primary(command.place);
-                window.push_back((command, node, self.client.send(node, command)));
-                bytes += size(command);
+                if !failed.contains(&node) {
+                    window.push_back((command, node, self.client.send(node, command)));
+                    bytes += size(command);
+                }
             }
-            let Some((command, node, answer)) = window.pop_front() else { return Ok(()) };
-            let reply = answer.await.reply.map_err(|failure| Error::Failed {
-                address: self.router.cluster.node(node).address.clone(),
-                key: String::from_utf8_lossy(&keyspace.name(command.place)).into(),
-                failure,
-            })?;
+            let Some((command, node, answer)) = window.pop_front() else { return outcome };
             bytes -= size(command);
-            read(command, reply);
+            match answer.await.reply {
+                Ok(reply) => read(command, reply),
+                Err(_) if failed.contains(&node) => {}
+                Err(failure) => {
+                    failed.push(node);
+                    let address = self.router.cluster.node(node).address.clone();
+                    let key = String::from_utf8_lossy(&keyspace.name(command.place)).into();
+                    outcome = outcome.and(Err(Error::Failed { address, key, failure }));
+                }
+            }
         }
     }
 }

@@ -130,6 +130,9 @@ impl Connector {
                 .map_err(|reason| self.unreachable(address, reason))?;
             let address = address.clone();
             match (name, refusal) {
+                (_, Some((_, reason))) if reason.starts_with("ERR max number of clients") => {
+                    return Err(Error::Refused { address, command: "a connection".into(), reason });
+                }
                 // The text of an error can repeat the command's arguments, so AUTH's is not shown.
                 ("AUTH", Some((code, _))) | (_, Some((code @ "NOAUTH", _))) => {
                     return Err(Error::Login { address, code });

@@ -20,6 +20,7 @@ pub(super) struct Pool {
     waiting: VecDeque<CallId>,
     lines_down: usize,
     pipeline: u32,
+    may_wait: bool,
     pub meter: Rc<Meter>,
 }
 
@@ -47,7 +48,8 @@ impl Pool {
     pub fn new(settings: &Settings, meter: Rc<Meter>) -> Self {
         let lines = (0..settings.connections).map(|_| Line::default()).collect();
         let (with_room, waiting) = Default::default();
-        Self { lines, with_room, waiting, lines_down: 0, pipeline: settings.pipeline, meter }
+        let (pipeline, may_wait) = (settings.pipeline, !settings.pool_timeout.is_zero());
+        Self { lines, with_room, waiting, lines_down: 0, pipeline, may_wait, meter }
     }
 
     #[inline(always)]
@@ -56,7 +58,8 @@ impl Pool {
         match self.with_room.front() {
             Some(&line) if self.waiting.is_empty() => self.put_on(line, id, calls, encoder, now),
             _ if self.lines_down == self.lines.len() => calls.finish(id, Err(Failure::Unreachable)),
-            _ => self.waiting.push_back(id),
+            _ if self.may_wait => self.waiting.push_back(id),
+            _ => calls.finish(id, Err(Failure::PoolTimeout)),
         }
     }
 
@@ -154,7 +157,12 @@ impl Pool {
         settings: &Settings,
         now: Moment,
     ) -> (Moment, bool) {
-        let (mut next, mut unanswered) = (now + settings.pool_timeout.min(settings.timeout), false);
+        let soonest = if self.may_wait {
+            settings.pool_timeout.min(settings.timeout)
+        } else {
+            settings.timeout
+        };
+        let (mut next, mut unanswered) = (now + soonest, false);
         let mut is_overdue = |deadline: Moment| {
             next = if deadline > now { next.min(deadline) } else { next };
             deadline <= now

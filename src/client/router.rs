@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use super::{Cluster, Command, Encoder, NodeId, Shard, Topology};
+use super::{Cluster, Command, Encoder, NodeId, Op, Shard, Topology};
 use crate::keyspace::{Part, Place, SlotMap};
 
 const READ_BUFFER: usize = 256 * 1024;
@@ -102,6 +102,14 @@ impl Router {
         self.created.as_ref().map(RefCell::take).unwrap_or_default()
     }
 
+    /// Takes on a key that may just have been made anew, because another process or an eviction
+    /// had removed it. Returns the command that gives it an expiry, if it needs one.
+    pub fn adopt(&self, place: Place) -> Option<Command> {
+        let life = self.encoder.longest_life?;
+        self.created.as_ref()?.borrow_mut().insert(place);
+        self.encoder.keyspace.is_preloaded(place.key).then_some(Op::Expire(life).on(place))
+    }
+
     pub(super) fn meter(&self, node: NodeId) -> Rc<Meter> {
         let mut meters = self.meters.borrow_mut();
         let nodes = meters.len().max(node + 1);
@@ -113,6 +121,7 @@ impl Router {
     pub(super) fn note(&self, Command { place, op }: Command) {
         if let Some(created) = &self.created
             && op.creates()
+            && place.key.exists()
             && (place.part == Part::Lock || !self.encoder.keyspace.is_preloaded(place.key))
         {
             created.borrow_mut().insert(place);

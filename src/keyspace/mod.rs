@@ -13,7 +13,7 @@ use names::{Spelling, own_name};
 pub use slot::Slot;
 pub use stamp::Stamp;
 
-use crate::scenario::{Group, Mitigation, Scenario};
+use crate::scenario::{Group, Kind, Mitigation, Scenario};
 
 /// Every key of one trial.
 #[derive(Debug)]
@@ -184,7 +184,7 @@ impl Keyspace {
     /// popular, as in a cache that has been running.
     pub fn preloaded(&self, group: usize) -> impl Iterator<Item = Key> {
         let settings = &self.groups[group].0;
-        let any = settings.preload.fraction() > 0.0;
+        let any = preload_share(settings) > 0.0;
         self.most_popular(group, preloaded_ids(settings)).take_while(move |_| any)
     }
 
@@ -192,7 +192,7 @@ impl Keyspace {
     pub fn is_preloaded(&self, key: Key) -> bool {
         match key.id() {
             Id::Plain(id) => id <= preloaded_ids(self.group(key)),
-            Id::Hot(_) => self.group(key).preload.fraction() > 0.0,
+            Id::Hot(_) => preload_share(self.group(key)) > 0.0,
             Id::Absent(_) => false,
         }
     }
@@ -206,7 +206,17 @@ impl Keyspace {
 /// How many of a group's ids are preloaded.
 #[inline]
 pub fn preloaded_ids(group: &Group) -> u64 {
-    (group.count as f64 * group.preload.fraction() + 0.5) as u64
+    (group.count as f64 * preload_share(group) + 0.5) as u64
+}
+
+/// A custom group with no `setup` has nothing to load.
+#[inline]
+fn preload_share(group: &Group) -> f64 {
+    if group.kind == Kind::Custom && group.setup.is_empty() {
+        0.0
+    } else {
+        group.preload.fraction()
+    }
 }
 
 #[cfg(test)]

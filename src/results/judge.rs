@@ -39,7 +39,13 @@ impl Trial {
         }
         self.verdict = self.decide();
         self.warnings.retain(|warning| !warning.is_judged());
-        let doubts = [self.generator_doubt(), self.misses(), self.lost_writes(), self.unaged()];
+        let doubts = [
+            self.generator_doubt(),
+            self.misses(),
+            self.lost_writes(),
+            self.unaged(),
+            self.unjudged(),
+        ];
         self.warnings.extend(doubts.into_iter().flatten());
     }
 
@@ -49,7 +55,10 @@ impl Trial {
         if oversold || self.lost_writes().is_some() {
             return Some(Verdict::Fail);
         }
-        let unproven = !self.complete || self.total.offered == 0 || self.unaged().is_some();
+        let misfired =
+            self.warnings.iter().any(|warning| matches!(warning, Warning::FaultFailed { .. }));
+        let unproven =
+            !self.complete || misfired || self.unjudged().is_some() || self.unaged().is_some();
         let phases = self.measured_phases().map(|phase| goal.verdict(phase));
         Some(Verdict::all(phases.chain(unproven.then_some(Verdict::Inconclusive))))
     }
@@ -82,6 +91,14 @@ impl Trial {
         let lossless = |label: &str| LOSSLESS_FAULTS.iter().any(|word| label.starts_with(word));
         let explained = self.faults.iter().any(|fault| !lossless(&fault.label));
         (count > 0 && !explained).then_some(Warning::LostWrites { count })
+    }
+
+    /// A goal for requests of which there were none.
+    fn unjudged(&self) -> Option<Warning> {
+        let audience = self.goal.as_ref()?.of;
+        self.measured_phases()
+            .all(|phase| phase.of(audience).offered == 0)
+            .then_some(Warning::NothingToJudge)
     }
 
     /// A bound on staleness that could not be checked.

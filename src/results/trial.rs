@@ -115,6 +115,8 @@ pub struct Phase {
     pub warmup: bool,
     /// True for `rate: max`.
     pub closed_loop: bool,
+    /// The keys that it names under `hot`.
+    pub hot_keys: Vec<String>,
     #[serde(flatten)]
     pub stats: Stats,
     pub hot: Stats,

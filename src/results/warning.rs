@@ -19,6 +19,10 @@ pub enum Warning {
     LostWrites { count: u64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
     StalenessUnknown,
+    /// Judged: no request was of the kind that the goal is about.
+    NothingToJudge,
+    /// Flat out, a limited node still had time to spare, so the figure is not that node's limit.
+    NodeNotFull,
     /// Requests timed out waiting for a connection while the nodes had time to spare.
     PoolLimit { timeouts: u64 },
     /// Unlimited lab nodes and the generator's threads outnumber the cores.
@@ -46,6 +50,7 @@ impl Warning {
                 | Self::Misses { .. }
                 | Self::LostWrites { .. }
                 | Self::StalenessUnknown
+                | Self::NothingToJudge
         )
     }
 }
@@ -81,6 +86,14 @@ impl fmt::Display for Warning {
             Self::StalenessUnknown => f.write_str(
                 "Staleness cannot be measured with `custom` keys, `read_only` or slices, so the \
                  goal cannot be shown to hold. Remove `slo.staleness`, or run without those.",
+            ),
+            Self::NothingToJudge => f.write_str(
+                "There was no request of the kind that `slo.of` names, so the goal was not put to \
+                 the test. Change `slo.of`, or the phases.",
+            ),
+            Self::NodeNotFull => f.write_str(
+                "Flat out, the apps did not take the node to its limit, so 1x or `rate: max` is \
+                 less than it can serve. Lower `redis.limits`, or raise `apps.connections`.",
             ),
             Self::PoolLimit { timeouts } => write!(
                 f,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::forecast::Forecast;
 use super::{Error, Event, Rig};
+use crate::results::Warning;
 use crate::scenario::{Arrivals, Hot, Mitigation, Pace, Phase, Scenario, Share, TrialPlan};
 
 const WARM_UP: Duration = Duration::from_millis(500);
@@ -12,10 +13,14 @@ const MEASURE: Duration = Duration::from_secs(3);
 const PATIENCE: Duration = Duration::from_secs(20);
 
 impl Rig {
-    pub(super) async fn measure_capacity(&self, scenario: &Scenario) -> Result<f64, Error> {
+    pub(super) async fn measure_capacity(
+        &self,
+        scenario: &Scenario,
+    ) -> Result<(f64, Option<Warning>), Error> {
         let trial = self.play(&flat_out(scenario), &|_: Event<'_>| ()).await.into_result()?;
         let served = trial.total.ok as f64 / MEASURE.as_secs_f64();
-        if served > 0.0 { Ok(served) } else { Err(Error::NoCapacity) }
+        let doubt = trial.warnings.into_iter().find(|warning| *warning == Warning::NodeNotFull);
+        if served > 0.0 { Ok((served, doubt)) } else { Err(Error::NoCapacity) }
     }
 }
 

@@ -7,10 +7,14 @@ use crate::scenario::{Action, Invalidate, Limits, TrialPlan};
 /// A node that used less than this of each of its limits had time to spare.
 const SPARE: f64 = 0.7;
 
-pub fn too_few_cores(stage: &Stage<'_>, threads: u32, cores: u32) -> Option<Warning> {
-    let nodes = stage.cluster.nodes().len() as u32;
+/// It matters only where the load is spread, or was too much with no fault to explain it.
+pub fn too_few_cores(stage: &Stage<'_>, trial: &Trial, cores: u32) -> Option<Warning> {
+    let (nodes, threads) = (trial.nodes.len() as u32, trial.generator.threads);
     let unlimited = stage.lab.is_some() && stage.plan.scenario.redis.limits == Limits::default();
-    (unlimited && nodes + threads > cores).then_some(Warning::TooFewCores { nodes, threads, cores })
+    let spreads = trial.costs.extra_keys > 0 || stage.plan.mitigation.replicas.is_some();
+    let overloaded = trial.total.pool_timeouts > 0 && trial.faults.is_empty();
+    (unlimited && nodes + threads > cores && (spreads || overloaded))
+        .then_some(Warning::TooFewCores { nodes, threads, cores })
 }
 
 pub fn long_ttls(plan: &TrialPlan) -> impl Iterator<Item = Warning> {
@@ -38,28 +42,31 @@ pub fn long_ttls(plan: &TrialPlan) -> impl Iterator<Item = Warning> {
         .map(|(setting, _)| Warning::TtlOutlastsRun { setting: setting.into() })
 }
 
-/// Requests that found no room on a connection, with no fault or busy generator to explain it,
-/// while no node was near a limit. `cpu_before` is each node's CPU time at the start.
-pub async fn pool_limit(
+/// A load that the apps held back while no node was near a limit, with no fault to explain it.
+/// `cpu_before` is each node's CPU time at the start.
+pub async fn idle_nodes(
     stage: &Stage<'_>,
     trial: &Trial,
     cpu_before: Option<Vec<f64>>,
 ) -> Option<Warning> {
-    let timeouts = trial.total.pool_timeouts;
-    if timeouts <= trial.total.offered / 1000
-        || trial.total.lagged * 2 > timeouts
-        || !trial.faults.is_empty()
-    {
+    let (setup, timeouts) = (&trial.setup, trial.total.pool_timeouts);
+    let limited = stage.plan.scenario.redis.limits != Limits::default();
+    let flat_out = limited
+        && setup.mechanisms.is_empty()
+        && trial.phases.iter().all(|phase| phase.closed_loop);
+    let queued = timeouts > trial.total.offered / 1000 && trial.total.lagged * 2 <= timeouts;
+    if !(flat_out || queued) || !trial.faults.is_empty() {
         return None;
     }
-    // A node was strained while it had the most demand and requests found no room. All that it did
+    // A node was strained while it had the most demand and requests were held back. All that it did
     // is set against that time alone, which errs towards silence.
     let mut strained = vec![0.0; trial.nodes.len()];
-    for interval in trial.intervals.iter().filter(|interval| interval.stats.pool_timeouts > 0) {
+    let measured = trial.intervals.iter().filter(|interval| !trial.phases[interval.phase].warmup);
+    for interval in measured.filter(|interval| flat_out || interval.stats.pool_timeouts > 0) {
         let (busiest, _) = interval.demand.iter().enumerate().max_by_key(|&(_, demand)| demand)?;
         strained[busiest] += interval.duration_s;
     }
-    let (setup, cpu_before, cpu_after) = (&trial.setup, cpu_before?, stage.cpu_times().await?);
+    let (cpu_before, cpu_after) = (cpu_before?, stage.cpu_times().await?);
     let mut nodes = trial.nodes.iter().zip(strained).zip(cpu_after.into_iter().zip(cpu_before));
     let idle = nodes.all(|((node, seconds), (after, before))| {
         let spare = |used: f64, limit: Option<f64>| {
@@ -70,5 +77,5 @@ pub async fn pool_limit(
                 && spare(node.commands as f64, setup.ops_limit)
                 && spare(node.bytes as f64, setup.bandwidth_limit.map(|limit| limit as f64))
     });
-    idle.then_some(Warning::PoolLimit { timeouts })
+    idle.then_some(if flat_out { Warning::NodeNotFull } else { Warning::PoolLimit { timeouts } })
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::origin::mysql;
+use crate::results::Warning;
 use crate::scenario::{Address, ByteSize};
 use crate::{client, fault, lab};
 
@@ -20,6 +21,8 @@ pub enum Error {
     Fault(#[from] fault::Error),
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error("{0}")]
+    KeysLeft(Warning),
     #[error("cannot start a worker thread; lower --threads")]
     NoThread,
     #[error(
@@ -66,6 +69,11 @@ pub enum Refusal {
          with --server) or detector, or leave the trial out with --only"
     )]
     Detector { trial: String, detector: &'static str, reason: String },
+    #[error(
+        "trial {trial:?} opens {needed} connections to {address}, which has room for {free} more. \
+         Lower `apps.instances` or `apps.connections`"
+    )]
+    TooManyClients { trial: String, address: Address, needed: u64, free: u64 },
     #[error("the fault `{fault}` cannot apply: {reason}")]
     Fault { fault: String, reason: String },
 }

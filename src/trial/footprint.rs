@@ -1,7 +1,7 @@
 //! What a trial will take, estimated on the high side.
 
 use crate::keyspace::{Keyspace, Part, SlotMap, preloaded_ids};
-use crate::scenario::{Action, Group, Invalidate, Kind, NodeRef, TrialPlan};
+use crate::scenario::{Action, Group, Invalidate, Kind, NodeRef, Phase, TrialPlan};
 use crate::workload::Workload;
 
 /// Redis's own bytes for each key, and the most that its allocator rounds a value up by.
@@ -13,6 +13,8 @@ const PER_MEMBER: f64 = 80.0;
 const PER_CONNECTION: f64 = 4096.0;
 const PER_L1_ENTRY: f64 = 64.0;
 const PER_WRITTEN_KEY: f64 = 200.0;
+/// More requests a second than `rate: max` will get from a node.
+const FLAT_OUT: f64 = 3e6;
 const SPARE_FILES: u64 = 64;
 
 #[derive(Clone, Debug)]
@@ -21,6 +23,8 @@ pub struct Footprint {
     pub by_shard: Vec<u64>,
     /// hotshard's own bytes.
     pub generator: u64,
+    /// To each node, from the whole fleet.
+    pub clients: u64,
     pub files: u64,
 }
 
@@ -33,8 +37,12 @@ impl Footprint {
         nodes: usize,
     ) -> Self {
         let TrialPlan { scenario, mitigation, .. } = plan;
-        let phases = (0..scenario.phases.len()).map(|phase| workload.expected_requests(phase));
-        let requests = phases.sum::<Option<f64>>().unwrap_or(f64::MAX);
+        let requests_of = |(index, phase): (usize, &Phase)| {
+            workload
+                .expected_requests(index)
+                .unwrap_or(FLAT_OUT * nodes as f64 * phase.duration.as_secs_f64())
+        };
+        let requests: f64 = scenario.phases.iter().enumerate().map(requests_of).sum();
         let reached = |group: &Group, share: f64| (group.count as f64).min(requests * share);
 
         let owners = slots.owners();
@@ -46,6 +54,13 @@ impl Footprint {
             let sample = |id| keyspace.key(index, id).at(Part::Whole);
             let name = keyspace.name(sample(group.count)).len() as f64;
             let bytes = keys * (PER_KEY + name + ROUNDING * value_size(group));
+            // What writes append may all go to the busiest key.
+            let busiest = keyspace
+                .hot_keys()
+                .find(|key| key.group() == index)
+                .map_or(sample(1), |key| key.at(Part::Whole));
+            by_shard[slots.shard_of(keyspace.slot(busiest))] +=
+                ROUNDING * requests * group.writes.fraction() * growth(group);
             // A sample of names shows if a hash tag keeps the group on one shard.
             let samples = group.count.min(1024);
             for id in 1..=samples {
@@ -86,6 +101,7 @@ impl Footprint {
             generator: (connections * PER_CONNECTION
                 + cached * PER_L1_ENTRY
                 + written * PER_WRITTEN_KEY) as u64,
+            clients: connections as u64 / nodes as u64,
             files: connections as u64 + u64::from(origin) + 4 * nodes as u64 + SPARE_FILES,
         }
     }
@@ -106,12 +122,26 @@ fn value_size(group: &Group) -> f64 {
     match group.kind {
         Kind::String => (group.size.min.as_u64() + group.size.max.as_u64()) as f64 / 2.0,
         Kind::Counter | Kind::Stock => 0.0,
-        Kind::Custom => group
-            .setup
-            .iter()
-            .chain(&group.write)
-            .flatten()
-            .map(|word| word.len() + 32)
-            .sum::<usize>() as f64,
+        Kind::Custom => group.setup.iter().chain(&group.write).map(|words| stored_by(words)).sum(),
     }
+}
+
+/// The bytes that each write adds, for the commands that add to a key every time.
+fn growth(group: &Group) -> f64 {
+    const APPENDING: [&str; 7] =
+        ["APPEND", "LINSERT", "LPUSH", "LPUSHX", "RPUSH", "RPUSHX", "XADD"];
+    let appends = |words: &&Vec<String>| APPENDING.contains(&words[0].to_uppercase().as_str());
+    group.write.iter().filter(appends).map(|words| stored_by(words)).sum()
+}
+
+/// A command's words, and the padding up to the offset of one that takes an offset.
+fn stored_by(words: &[String]) -> f64 {
+    let offsets = words[2..].iter().filter_map(|word| word.trim_start_matches('#').parse().ok());
+    let padding = match words[0].to_uppercase().as_str() {
+        "SETRANGE" => offsets.take(1).sum(),
+        "SETBIT" => offsets.take(1).sum::<f64>() / 8.0,
+        "BITFIELD" => offsets.fold(0.0, f64::max) * 8.0,
+        _ => 0.0,
+    };
+    padding + words[2..].iter().map(|word| word.len() + 32).sum::<usize>() as f64
 }

@@ -32,11 +32,12 @@ pub use forecast::Forecast;
 pub use headroom::Search;
 use performance::Performance;
 pub use record::{Sheet, Tally, Tick, Times};
-use slice::Marks;
 pub use slice::Slice;
+use slice::{Marks, Step};
 use stage::Stage;
 
 use crate::client::{self, Cluster};
+use crate::keyspace::Place;
 use crate::lab::Binary;
 use crate::os::Interrupt;
 use crate::results::{Trial, Warning};
@@ -101,8 +102,8 @@ pub struct Rig {
     pub run_id: String,
     /// 1x, in requests per second.
     pub capacity: Option<f64>,
-    /// What the look at a user's own server could not see.
-    unseen: Vec<Warning>,
+    /// Warnings that apply to every trial.
+    doubts: Vec<Warning>,
     played: Cell<u32>,
 }
 
@@ -122,7 +123,7 @@ impl Rig {
         };
         let (run_id, capacity) = (format!("{:012x}", id >> 16), plan.scenario.redis.capacity);
         let mut rig =
-            Self { options, interrupt, run_id, capacity, unseen: Vec::new(), played: Cell::new(0) };
+            Self { options, interrupt, run_id, capacity, doubts: Vec::new(), played: Cell::new(0) };
         let mut claimed = Vec::new();
         for trial in &plan.trials {
             // A layout has names of its own, which matters where there is no SCAN to find them.
@@ -134,13 +135,18 @@ impl Rig {
             for warning in
                 rig.unless_interrupted(rig.look(trial, !claimed.contains(&claim))).await?
             {
-                if !rig.unseen.contains(&warning) {
-                    rig.unseen.push(warning);
+                if !rig.doubts.contains(&warning) {
+                    rig.doubts.push(warning);
                 }
             }
             claimed.push(claim);
         }
         Ok(rig)
+    }
+
+    /// Looks again, at a trial that has been made heavier since.
+    pub async fn check_again(&self, plan: &TrialPlan) -> Result<(), Error> {
+        self.unless_interrupted(self.look(plan, false)).await.map(drop)
     }
 
     /// Whether 1x has yet to be measured for `plan`.
@@ -150,7 +156,8 @@ impl Rig {
     }
 
     pub async fn calibrate(&mut self, scenario: &Scenario) -> Result<f64, Error> {
-        let capacity = self.measure_capacity(scenario).await?;
+        let (capacity, doubt) = self.measure_capacity(scenario).await?;
+        self.doubts.extend(doubt);
         Ok(*self.capacity.insert(capacity))
     }
 
@@ -171,48 +178,62 @@ impl Rig {
         let number = self.played.replace(self.played.get() + 1);
         let marks = self.options.slice.map(|slice| Marks { stage, slice, trial: number });
         let (mut trial, mut created) = (None, HashSet::default());
-        let mut error = async {
-            let performance =
-                self.unless_interrupted(Performance::set_up(self, stage, marks.as_ref())).await?;
+        let measured = async {
+            let set_up = Performance::set_up(self, stage, marks.as_ref());
+            let performance = self.unless_interrupted(set_up).await?;
             let brief = performance.brief.clone();
             let (measured, made, cut_short) = performance.play(observer).await;
             created = made;
             let trial = trial.insert(measured);
-            trial.warnings.extend(self.unseen.iter().cloned());
+            trial.warnings.extend(self.doubts.iter().cloned());
             cut_short.map_or(Ok(()), Err)?;
-            if let Some(marks) = &marks {
-                self.unless_interrupted(async {
-                    Ok(persist(async || marks.finish().await).await?)
-                })
-                .await?;
-            }
+            self.pass(marks.as_ref(), Step::Ended).await?;
             (trial.stock, trial.counters) =
                 persist(async || audit::audit(stage, &brief, self.leads()).await).await?;
-            if let Some(origin) = &brief.origin {
-                origin.close().await?;
-            }
-            Ok(())
-        }
-        .await
-        .err();
-
-        let clear = async || {
-            stage.clear(&created).await?;
-            match marks.as_ref().filter(|_| self.leads()) {
-                Some(marks) => marks.remove().await,
+            trial.complete = true;
+            self.pass(marks.as_ref(), Step::Audited).await?;
+            match &brief.origin {
+                Some(origin) => Ok(origin.close().await?),
                 None => Ok(()),
             }
         };
-        if stage.is_guest()
-            && let Err(failure) = persist(clear).await
+        let mut error = measured.await.err();
+
+        if let Err(failure) = self.clean_up(stage, &created, marks.as_ref(), error.is_none()).await
         {
             let warning =
                 Warning::KeysLeft { prefix: stage.prefix.clone(), reason: failure.to_string() };
             trial.iter_mut().for_each(|trial| trial.warnings.push(warning.clone()));
-            error = error.or(Some(failure.into()));
+            error = Some(Error::KeysLeft(warning));
         }
         trial.iter_mut().for_each(Trial::judge);
         Played { trial, error }
+    }
+
+    /// Slices that are still `in_step` leave together, so none removes the next trial's keys.
+    async fn clean_up(
+        &self,
+        stage: &Stage<'_>,
+        created: &HashSet<Place>,
+        marks: Option<&Marks<'_>>,
+        in_step: bool,
+    ) -> Result<(), Error> {
+        if stage.is_guest() {
+            persist(async || stage.clear(created).await).await?;
+        }
+        match self.pass(marks.filter(|_| in_step), Step::Cleared).await {
+            Ok(()) | Err(Error::Interrupted) => {}
+            Err(error) => return Err(error),
+        }
+        match marks.filter(|_| self.leads()) {
+            Some(marks) => Ok(persist(async || marks.remove().await).await?),
+            None => Ok(()),
+        }
+    }
+
+    async fn pass(&self, marks: Option<&Marks<'_>>, step: Step) -> Result<(), Error> {
+        let Some(marks) = marks else { return Ok(()) };
+        self.unless_interrupted(async { Ok(persist(async || marks.pass(step).await).await?) }).await
     }
 
     async fn unless_interrupted<T>(

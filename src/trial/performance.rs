@@ -128,22 +128,21 @@ impl<'a> Performance<'a> {
         scoring::record(&mut trial, &brief, &stage.plan.mitigation, apps, patrolled);
         trial.top_keys = notable.top_keys(keyspace, &*stage.cluster.topology());
         trial.slowest = notable.slowest(keyspace);
-        trial.complete = cut_short.is_none();
         trial.started = self.start.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64();
         trial.setup.server = self.server;
         (trial.generator.cpu_s, trial.generator.preload_s) =
             (cpu.as_secs_f64(), self.preload.as_secs_f64());
         trial.generator.threads = self.threads as u32;
 
-        let pool_limit = doubts::pool_limit(stage, &trial, self.node_cpu).await;
-        let few_cores = doubts::too_few_cores(stage, self.threads as u32, cores() as u32);
+        let idle_nodes = doubts::idle_nodes(stage, &trial, self.node_cpu).await;
+        let few_cores = doubts::too_few_cores(stage, &trial, cores() as u32);
         let late = rig
             .options
             .slice
             .filter(|_| late > LATE)
             .map(|slice| Warning::LateStart { slice: slice.index, by_s: late.as_secs_f64() });
         trial.warnings.extend(
-            [pool_limit, few_cores, late]
+            [idle_nodes, few_cores, late]
                 .into_iter()
                 .flatten()
                 .chain(doubts::long_ttls(stage.plan)),

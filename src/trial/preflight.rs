@@ -52,6 +52,7 @@ impl Rig {
                 }
                 unseen.extend(stage.check_memory(&footprint).await?);
             }
+            stage.check_clients(footprint.clients).await?;
             stage.check_permissions().await?;
         }
         Ok(unseen)

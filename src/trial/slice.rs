@@ -1,13 +1,16 @@
 //! How the slices of a distributed run stay in step, with no coordinator.
 //!
-//! Slice 0 loads each trial's keys, then leaves its start time in a key on the server under test.
-//! The others wait for that key, and each leaves one of its own when it is done. Slice 0 waits for
-//! those, then removes all that it loaded.
+//! They leave marks as keys on the server under test. Slice 0 loads each trial's keys and marks
+//! the start. The others mark that their requests have ended; slice 0 audits and marks that; the
+//! others remove the keys that they made and mark that; slice 0 removes the rest.
 
+use std::ops::Range;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use redis::{Cmd, FromRedisValue, cmd};
+use futures_util::future::join_all;
+use redis::{FromRedisValue, cmd};
+use tokio::time::timeout;
 
 use super::Error;
 use super::stage::{Stage, longest_life};
@@ -46,49 +49,67 @@ pub struct Marks<'a> {
     pub trial: u32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Started,
+    Ended,
+    Audited,
+    Cleared,
+}
+
+impl Step {
+    const ALL: [Self; 4] = [Self::Started, Self::Ended, Self::Audited, Self::Cleared];
+
+    /// The slices that mark it. The rest wait for them.
+    fn markers(self, slices: u32) -> Range<u32> {
+        if matches!(self, Self::Started | Self::Audited) { 0..1 } else { 1..slices }
+    }
+}
+
 impl Marks<'_> {
     pub async fn announce(&self, start: SystemTime) -> Result<(), client::Error> {
         let micros = start.duration_since(UNIX_EPOCH).unwrap_or_default().as_micros();
-        self.leave(0, micros as u64).await
+        self.leave(Step::Started, micros as u64).await
     }
 
     /// The start that slice 0 announces. `early` is the time left until `--start-at`.
     pub async fn await_start(&self, early: Duration) -> Result<SystemTime, Error> {
         let patience = early + longest_life(&self.stage.plan.scenario);
-        let micros = tokio::time::timeout(patience, self.await_mark(0))
-            .await
-            .map_err(|_| Error::NoLeader(patience))?;
-        Ok(UNIX_EPOCH + Duration::from_micros(micros))
+        let micros = timeout(patience, self.await_mark(Step::Started, 0)).await;
+        Ok(UNIX_EPOCH + Duration::from_micros(micros.map_err(|_| Error::NoLeader(patience))?))
     }
 
-    /// Says that this slice's requests have ended. Slice 0 waits to hear it from the others.
-    pub async fn finish(&self) -> Result<(), client::Error> {
-        if self.slice.index > 0 {
-            return self.leave(self.slice.index, 1).await;
+    /// Marks `step`, or waits for those that do.
+    pub async fn pass(&self, step: Step) -> Result<(), client::Error> {
+        let markers = step.markers(self.slice.of);
+        if markers.contains(&self.slice.index) {
+            return self.leave(step, 1).await;
         }
-        let all_done =
-            futures_util::future::join_all((1..self.slice.of).map(|index| self.await_mark(index)));
         // A slice that has died is for `merge` to miss; this one's own result still stands.
-        let _ = tokio::time::timeout(STRAGGLERS, all_done).await;
+        let patience = if step == Step::Audited { STRAGGLERS * 2 } else { STRAGGLERS };
+        let _ =
+            timeout(patience, join_all(markers.map(|index| self.await_mark(step, index)))).await;
         Ok(())
     }
 
     pub async fn remove(&self) -> Result<(), client::Error> {
-        for index in 0..self.slice.of {
-            self.ask::<()>(index, "UNLINK", |_| ()).await?;
+        for step in Step::ALL {
+            for index in step.markers(self.slice.of) {
+                self.ask::<()>("UNLINK", step, index, None).await?;
+            }
         }
         Ok(())
     }
 
-    async fn leave(&self, index: u32, value: u64) -> Result<(), client::Error> {
+    async fn leave(&self, step: Step, value: u64) -> Result<(), client::Error> {
         let life = longest_life(&self.stage.plan.scenario).as_millis() as u64;
-        self.ask(index, "SET", |set| _ = set.arg((value, "PX", life))).await
+        self.ask("SET", step, self.slice.index, Some((value, "PX", life))).await
     }
 
     /// Errors are waited out, because the node may be failing over.
-    async fn await_mark(&self, index: u32) -> u64 {
+    async fn await_mark(&self, step: Step, index: u32) -> u64 {
         loop {
-            if let Ok(Some(value)) = self.ask(index, "GET", |_| ()).await {
+            if let Ok(Some(value)) = self.ask("GET", step, index, None).await {
                 return value;
             }
             tokio::time::sleep(POLL).await;
@@ -97,13 +118,13 @@ impl Marks<'_> {
 
     async fn ask<T: FromRedisValue>(
         &self,
-        index: u32,
         verb: &str,
-        rest: impl FnOnce(&mut Cmd),
+        step: Step,
+        index: u32,
+        rest: Option<(u64, &str, u64)>,
     ) -> Result<T, client::Error> {
-        let name = self.stage.keyspace().own_name(&format!("trial-{}:slice-{index}", self.trial));
-        let mut command = cmd(verb);
-        rest(command.arg(&name));
-        self.stage.cluster.owner(name.as_bytes()).ask(&command).await
+        let name =
+            self.stage.keyspace().own_name(&format!("trial-{}:{step:?}:{index}", self.trial));
+        self.stage.cluster.owner(name.as_bytes()).ask(cmd(verb).arg(&name).arg(rest)).await
     }
 }

@@ -90,7 +90,6 @@ impl Worker {
     pub async fn play(&self, start: Moment) {
         self.start.set(start);
         self.host.begin(start);
-        self.apps.iter().for_each(|app| app.borrow().prewarm());
         let (mut tasks, mut alarm) = (Tasks::default(), clock::sleep_until(Moment::NEVER));
         clock::sleep_until(start).await;
         self.awake.set((Moment::now(), time_awake()));

@@ -15,6 +15,9 @@ use crate::scenario::Arrivals;
 
 /// One draw stands for this part of a backlog that is too late to send.
 const BACKLOG_SAMPLES: f64 = 32.0;
+/// How far into its period, or a shorter phase, the first of `write_every` is due. Caches fill as a
+/// phase begins, so a write at a round fraction would land as they expire and hide their staleness.
+const FIRST_WRITE: f64 = 1.0 / 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Request {
@@ -146,7 +149,11 @@ impl Schedule {
                 let gaps = poisson.then(|| {
                     stream(self.workload.seed, traffic.number, ("arrivals", self.phase, index))
                 });
-                let position = f64::from(traffic.number) + 0.5;
+                let offset = match flow {
+                    Flow::Writes(_) => FIRST_WRITE * pacer.total().min(1.0),
+                    Flow::Mixed | Flow::Hot(_) => 0.5,
+                };
+                let position = f64::from(traffic.number) + offset;
                 let mut source = Source { app, flow, pacer, position, gaps };
                 if poisson {
                     source.position = source.gap() * f64::from(self.workload.apps);

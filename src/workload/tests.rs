@@ -69,7 +69,7 @@ fn write_every_takes_the_place_of_the_groups_writes() {
     let hot = workload.keyspace.hot_key("item:1").unwrap();
     let writes =
         play(&workload, &ALL).into_iter().filter(|r| r.phase == 1 && r.key == hot && r.write);
-    assert_eq!(writes.map(|write| write.due.as_millis()).collect::<Vec<_>>(), [2000, 4000]);
+    assert_eq!(writes.map(|write| write.due.as_millis()).collect::<Vec<_>>(), [1125, 3125, 5125]);
 }
 
 #[test]
@@ -120,4 +120,12 @@ fn a_hopeless_backlog_is_counted_in_full_in_few_steps() {
     }
     assert_eq!(counted, 500_000_000);
     assert!(steps < 10_000, "{steps}");
+}
+
+#[test]
+fn a_phase_shorter_than_write_every_still_has_its_write() {
+    let workload = workload(
+        "{keys: {pattern: k}, phases: [{duration: 1s, rate: 9, hot: {key: k, share: 100%, write_every: 1h}}]}",
+    );
+    assert_eq!(play(&workload, &ALL).iter().filter(|request| request.write).count(), 1);
 }

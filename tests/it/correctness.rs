@@ -41,7 +41,7 @@ mitigations:
   - {{name: pubsub, l1_cache: {{ttl: 2500ms, invalidate: pubsub}}}}
   - {{name: tracking, l1_cache: {{ttl: 2500ms, invalidate: tracking}}}}"
         ), &[]);
-        // The first write comes 400 ms after the caches have filled.
+        // The first write comes 50 ms in, just after most caches have filled.
         assert_within(oldest_ms(&ttl), 1500.0..=2500.0);
         assert_eq!(ttl.verdict, Some(Verdict::Fail));
         for trial in [pubsub, tracking] {

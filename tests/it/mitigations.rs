@@ -44,7 +44,7 @@ mitigations:
   - {{name: few, l1_cache: {{ttl: 1m, entries: 10}}}}
   - {{name: hot, l1_cache: {{ttl: 1m, admit: hot}}}}
   - {{name: warm, l1_cache: {{ttl: 1m, prewarm: true}}}}
-  - {{name: late, l1_cache: {{ttl: 1m, prewarm: true}}, from: 600ms}}"
+  - {{name: late, l1_cache: {{ttl: 1m}}, from: 500ms}}"
         ),
         &[],
     );
@@ -53,7 +53,7 @@ mitigations:
     assert_within(hits(&few), 0.1..=0.45);
     assert!(hot.costs.l1_hits < hot.hot.offered && hits(&hot) > 0.1 && hot.setup.foresight);
     assert_eq!(hits(&warm), 1.0);
-    assert_within(hits(&late), 0.35..=0.8);
+    assert_within(hits(&late), 0.15..=hits(&all) - 0.1);
 }
 
 #[test]
@@ -184,4 +184,24 @@ fn error_replies_are_never_counted_as_served() {
             (server.calls("set") - 2, trial.total.failed)
         );
     }
+}
+
+#[test]
+fn only_per_shard_of_the_labs_replicas_take_reads() {
+    let [trial] = trials(
+        &format!("redis: {{replicas: 2}}\n{}", one_key(200, "{replicas: {per_shard: 1}}")),
+        &[],
+    );
+    assert_eq!(trial.nodes.iter().filter(|node| node.demand > 0).count(), 2);
+}
+
+#[test]
+fn a_request_whose_retry_is_shed_keeps_its_latency() {
+    let [trial] = trials(
+        "apps: {instances: 1, timeout: 200ms, retry: {attempts: 2}}\nkeys: {pattern: k}
+phases: [{duration: 300ms, rate: 1, warmup: true}, {duration: 1s, rate: 1, arrivals: even}]
+faults: [{at: 0s, partition: all}]\nmitigations: [{circuit_breaker: {requests: 1}}]",
+        &["--set", "phases.0.arrivals=even"],
+    );
+    assert!(trial.total.shed == 0 && trial.total.latency_ms.max >= Some(200.0));
 }

@@ -153,3 +153,45 @@ phases: [{duration: 1s, rate: 800, hot: {key: 'k:{a}', share: 100%}}, {duration:
     assert!(trial.nodes.iter().all(|node| node.demand > node.commands * 2));
     assert!(!warned(&trial, |warning| matches!(warning, Warning::PoolLimit { .. })));
 }
+
+#[test]
+fn with_no_pool_timeout_a_request_that_finds_no_room_ends_at_once() {
+    let [trial] = trials("apps: {instances: 1, connections: 1, pool_timeout: 0, timeout: 20s}\nkeys: {pattern: k}
+phases: [{duration: 1s, rate: 200, arrivals: even}]\nfaults: [{at: 0s, delay: {node: all, by: 100ms}}]", &[]);
+    assert_within(trial.total.pool_timeouts, 150..=199);
+}
+
+#[test]
+fn a_goal_for_requests_that_never_came_is_not_met() {
+    let ran = run(
+        "keys: {pattern: k}\nphases: [{duration: 200ms, rate: 100}]\nslo: {success: 99%, of: bystanders}",
+        &[],
+    );
+    assert!(
+        ran.code == Some(4) && ran.trials::<1>()[0].warnings.contains(&Warning::NothingToJudge)
+    );
+}
+
+#[test]
+fn a_1x_that_is_the_apps_limit_and_not_the_nodes_is_warned_about() {
+    let [trial] = trials(
+        "redis: {limits: {ops: 10000000}}\napps: {instances: 1, connections: 1}\nkeys: {pattern: k}
+phases: [{duration: 200ms, rate: 0.01x}]",
+        &[],
+    );
+    assert!(trial.warnings.contains(&Warning::NodeNotFull));
+}
+
+#[test]
+fn spreading_a_key_over_more_unlimited_nodes_than_cores_is_warned_about() {
+    let cores = std::thread::available_parallelism().unwrap().get();
+    let [none, spread] = trials(
+        &format!(
+            "apps: {{pool_timeout: 20s}}\nredis: {{shards: {}}}\nkeys: {{pattern: k}}\nphases: [{{duration: 200ms, rate: 100}}]\nmitigations: [none, scattering]",
+            cores.max(2)
+        ),
+        &[],
+    );
+    let crowded = |trial| warned(trial, |warning| matches!(warning, Warning::TooFewCores { .. }));
+    assert!(crowded(&spread) && !crowded(&none));
+}

@@ -17,6 +17,7 @@ keys:
   - {name: stock, pattern: 'stock:$id', count: 5, writes: 50%, kind: stock, units: 100}
   - {name: carts, pattern: 'cart:$id', count: 300, zipf: 0, preload: 30%, writes: 50%, kind: custom,
      setup: [[HSET, $key, n, '0']], read: [HGETALL, $key], write: [HINCRBY, $key, n, '1']}
+  - {name: feeds, pattern: 'feed:$id', count: 30, writes: 50%, kind: custom, read: [LLEN, $key], write: [LPUSH, $key, x]}
 phases: [{duration: 1s, rate: 2000, hot: [{key: 'item:1', share: 10%}, {key: 'stock:1', share: 10%}]}]
 mitigations: [{scattering: {copies: 3}, buckets: {count: 3}, purchase: local_quota, rebuild: mutex}]";
 
@@ -222,4 +223,65 @@ fn a_server_that_vanishes_for_good_leaves_what_was_measured() {
     let result = ran.result();
     assert!(!result.complete && result.trials.len() == 1 && result.trials[0].total.failed > 0);
     assert!(ran.out().join("summary.png").exists());
+}
+
+#[test]
+fn custom_writes_that_grow_a_key_count_against_the_free_memory() {
+    let server = Server::start(1, 0, &[("maxmemory", "20000000")]);
+    for write in ["[SETRANGE, $key, '100000000', x]", "[RPUSH, $key, x]"] {
+        let yaml = format!(
+            "keys: {{pattern: k, kind: custom, writes: 100%, write: {write}}}\nphases: [{{duration: 1m, rate: 50k}}]"
+        );
+        run(&yaml, &["--url", &server.url()]).assert_stopped(2, "could be evicted");
+    }
+}
+
+#[test]
+fn headroom_stops_at_the_scale_whose_keys_would_not_fit() {
+    let server =
+        Server::start(1, 0, &[("maxmemory", "20000000"), ("maxmemory-policy", "allkeys-lru")]);
+    let yaml = format!("{PATIENT}\nkeys: {{pattern: 'k:$id', count: 100000, zipf: 0, size: 100kB, preload: 0%, writes: 100%}}
+phases: [{{duration: 200ms, rate: 250}}]\nslo: {{success: 1%}}");
+    let [trial] = start_with("headroom", &yaml, |command| command.args(["--url", &server.url()]))
+        .finish()
+        .trials();
+    assert_eq!(
+        (trial.headroom, trial.search.unwrap().at_least, server.stat("evicted_keys")),
+        (Some(2.0), true, 0)
+    );
+}
+
+#[test]
+fn more_connections_than_the_server_has_room_for_are_refused() {
+    let server = Server::standalone();
+    server.ask::<()>("CONFIG SET maxclients 12");
+    run(IDLE, &["--url", &server.url()]).assert_stopped(2, "has room for");
+}
+
+#[test]
+fn a_counter_that_is_made_anew_gets_an_expiry() {
+    let server = Server::standalone();
+    let yaml =
+        "keys: {pattern: k, kind: counter, writes: 100%}\nphases: [{duration: 1m, rate: 100}]";
+    let running = start(yaml, &["--url", &server.url()]);
+    wait_until(|| server.calls("incr") > 10);
+    let key = server.keys().remove(0);
+    server.ask::<()>(&format!("DEL {key}"));
+    wait_until(|| server.ask::<i64>(&format!("TTL {key}")) > 0);
+    running.signal(Signal::INT);
+    assert_eq!((running.finish().code, server.keys().len()), (Some(130), 0));
+}
+
+#[test]
+fn one_dead_shard_does_not_stop_the_clean_up_of_the_others() {
+    let server = Server::start(3, 0, &[]);
+    let running = start(
+        "keys: {pattern: 'k:$id', count: 30000, size: 8B}\nphases: [{duration: 2s, rate: 200}]",
+        &["--url", &server.url()],
+    );
+    wait_until(|| server.calls("get") > 20);
+    let nodes = server.lab.addresses();
+    server.lab.kill(&nodes[1]);
+    running.finish().assert_stopped(3, "could not be removed");
+    assert_eq!([0, 2].map(|node| server.ask_at::<u64>(&nodes[node], "DBSIZE")), [0, 0]);
 }

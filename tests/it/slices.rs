@@ -8,7 +8,7 @@ use crate::support::{Server, assert_accounted, hotshard, start, trials, wait_unt
 use crate::traffic::PATIENT;
 
 const SALE: &str = "
-keys: [{name: items, pattern: 'k:$id', count: 500, writes: 10%}, {name: views, pattern: views, kind: counter, writes: 100%}]
+keys: [{name: items, pattern: 'k:$id', count: 500, writes: 10%}, {name: views, pattern: 'v:$id', count: 50, preload: 50%, kind: counter, writes: 100%}]
 phases: [{duration: 1s, rate: 2000, hot: {key: 'k:hot', share: 30%}}]
 mitigations: [none, {name: again}]";
 

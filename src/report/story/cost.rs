@@ -1,8 +1,8 @@
 //! What each trial paid for its figures, in a few words.
 
 use super::{Entry, Metric};
-use crate::results::Stats;
 use crate::results::figures::{amount, bytes, count, counted, millis, percent};
+use crate::results::{Role, Stats};
 
 /// Fewer extra commands than this per request come from retries and redirects.
 const FAN_OUT: f64 = 1.2;
@@ -13,6 +13,15 @@ pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
     costs.extend(shed(entry));
     let more_nodes = entry.trial.nodes.len().saturating_sub(before.trial.nodes.len());
     costs.extend((more_nodes > 0).then(|| counted(more_nodes as u64, "more node")));
+    let readers = entry
+        .trial
+        .nodes
+        .iter()
+        .filter(|node| node.role == Role::Replica && node.demand > 0)
+        .count();
+    if more_nodes == 0 && entry.trial.setup.mechanisms.iter().any(|name| name == "replicas") {
+        costs.push(format!("load on {}", counted(readers as u64, "replica")));
+    }
     // Writes to replicas or an origin take several commands with no mitigation at all.
     for (metric, what) in [(Metric::WriteFanOut, "write"), (Metric::ReadFanOut, "read")] {
         let commands = metric.of(entry).filter(|&commands| commands >= FAN_OUT);
@@ -20,6 +29,11 @@ pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
         costs.extend(commands.map(|n| format!("{} commands for each hot {what}", amount(n))));
     }
     costs.extend(stale(entry));
+    let queries = Metric::OriginQueries.of(entry).zip(Metric::OriginQueries.of(before));
+    let more_queries = queries.filter(|&(ours, theirs)| ours > theirs * FAN_OUT + 10.0);
+    costs.extend(
+        more_queries.map(|(ours, theirs)| format!("{} more origin queries", amount(ours - theirs))),
+    );
     costs.extend(overheads(entry));
     if entry.trial.setup.mechanisms.is_empty() {
         costs.extend(collateral(entry));

@@ -85,7 +85,9 @@ impl Story<'_> {
             () if varies => format!("{} requests/s in {}", amount(offered(first)), first.mention()),
             () => format!("{} requests/s", amount(offered(first))),
         };
-        let keys = match first.trial.setup.hot_keys.as_slice() {
+        let named =
+            if phase.hot_keys.is_empty() { &first.trial.setup.hot_keys } else { &phase.hot_keys };
+        let keys = match named.as_slice() {
             [] => "the most popular key".into(),
             [key] => key.clone(),
             keys => format!("{} hot keys", keys.len()),

@@ -24,6 +24,11 @@ fn gates(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
             "only gates can switch on later: edge_cache, l1_cache, bloom_filter, single_flight, \
              rate_limit"
         );
+        require!(
+            entry.l1_cache.is_none_or(|cache| !cache.prewarm),
+            "{at}.from",
+            "a cache that switches on mid-incident starts cold; remove `prewarm`"
+        );
         let end = scenario.duration();
         require!(from < end, "{at}.from", "the phases end at {end:?}; choose an earlier time");
     }

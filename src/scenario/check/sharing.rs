@@ -47,6 +47,11 @@ pub fn sliced(trial: &Trial) -> Checked {
     let why = "lives in one process, so slices cannot share it";
     let (redis, apps) = (&scenario.redis, scenario.apps.instances);
     require!(redis.url.is_some(), "redis", "the lab {why}; give `--url`");
+    require!(
+        !redis.read_only,
+        "redis.read_only",
+        "slices keep in step through keys that they write; remove it"
+    );
     require!(redis.limits.ops.is_none(), "redis.limits.ops", "the shaped link {why}");
     require!(redis.limits.bandwidth.is_none(), "redis.limits.bandwidth", "the shaped link {why}");
     require!(slices <= apps, "apps.instances", "{apps} apps are too few for {slices} slices");

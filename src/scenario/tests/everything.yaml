@@ -65,7 +65,7 @@ mitigations:
     from: 2s
     detect: {client: {hits: 10, window: 100ms, scope: fleet, report_every: 50ms}}
     edge_cache: {ttl: 2s}
-    l1_cache: {ttl: 1s, entries: 10, admit: hot, invalidate: tracking, prewarm: true}
+    l1_cache: {ttl: 1s, entries: 10, admit: hot, invalidate: tracking, prewarm: false}
     bloom_filter: {false_positives: 0.1%}
     single_flight: true
     rate_limit: {per_key: 0.6x, total: 50k, burst: 10, max_wait: 5ms}

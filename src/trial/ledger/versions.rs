@@ -1,22 +1,22 @@
 //! The writes of one string key.
 
-use std::ops::RangeInclusive;
+use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
 use super::History;
 use crate::os::clock::Moment;
 
-const MAX_DOUBTS: usize = 32;
+const MAX_DOUBTS: usize = 4096;
 
 #[derive(Debug, Default)]
 pub struct Versions {
     latest: u64,
     /// Begun and not ended, in order.
     open: SmallVec<[u64; 1]>,
-    /// Versions that were never acknowledged, and so can never be stale. Past a bound the oldest
-    /// ranges are joined, which errs on the side of fresh.
-    doubts: Vec<RangeInclusive<u64>>,
+    /// The latest versions that were never acknowledged. They may land at any time, and so are
+    /// never stale.
+    doubts: BTreeSet<u64>,
     history: History,
 }
 
@@ -37,19 +37,16 @@ impl Versions {
     pub fn abandon(&mut self, version: u64, sent: bool) {
         self.close(version);
         if sent {
-            self.doubts.push(version..=version);
+            self.doubts.insert(version);
         }
         if self.doubts.len() > MAX_DOUBTS {
-            let (first, second) = (self.doubts.remove(0), &self.doubts[0]);
-            self.doubts[0] = *first.start().min(second.start())..=*first.end().max(second.end());
+            self.doubts.pop_first();
         }
     }
 
     #[inline]
     pub fn superseded(&mut self, version: u64, began: Moment) -> Option<Moment> {
-        self.history
-            .superseded(version, began)
-            .filter(|_| !self.doubts.iter().any(|range| range.contains(&version)))
+        self.history.superseded(version, began).filter(|_| !self.doubts.contains(&version))
     }
 
     fn close(&mut self, version: u64) {
@@ -95,10 +92,12 @@ mod tests {
     #[test]
     fn a_write_that_timed_out_may_land_late_and_is_never_stale() {
         let mut versions = Versions::default();
-        let (lost, _) = versions.begin();
-        versions.abandon(lost, true);
-        let (version, floor) = versions.begin();
-        versions.acknowledge(version, floor, at(1));
-        assert_eq!(versions.superseded(lost, at(9)), None);
+        for _ in 0..100 {
+            let (lost, _) = versions.begin();
+            versions.abandon(lost, true);
+            let (version, floor) = versions.begin();
+            versions.acknowledge(version, floor, at(1));
+        }
+        assert_eq!([1, 2].map(|version| versions.superseded(version, at(9))), [None, Some(at(1))]);
     }
 }

@@ -136,6 +136,7 @@ impl<'a> Collector<'a> {
                 duration_s: length.as_secs_f64(),
                 warmup: settings.warmup,
                 closed_loop: settings.rate == Pace::Max,
+                hot_keys: settings.hot.iter().map(|hot| hot.key.clone()).collect(),
                 stats: sheet.total().seal(),
                 hot: sheet.of(true).seal(),
                 bystanders: sheet.of(false).seal(),

@@ -17,8 +17,9 @@ const SLOWEST: usize = 20;
 
 #[derive(Clone, Debug)]
 pub struct Notable {
-    /// By group, then by id from 1.
-    plain: Vec<[u64; CANDIDATES]>,
+    /// By group, then by id from 1. The last place takes all the rest, which spares a branch that
+    /// the CPU could not predict.
+    plain: Vec<[u64; CANDIDATES + 1]>,
     hot: Vec<u64>,
     /// Slowest first.
     slowest: Vec<Slow>,
@@ -38,19 +39,19 @@ struct Slow {
 
 impl Notable {
     pub fn new(keyspace: &Keyspace) -> Self {
-        let (plain, hot) =
-            (vec![[0; CANDIDATES]; keyspace.groups().len()], vec![0; keyspace.hot_keys().count()]);
+        let (plain, hot) = (
+            vec![[0; CANDIDATES + 1]; keyspace.groups().len()],
+            vec![0; keyspace.hot_keys().count()],
+        );
         Self { plain, hot, slowest: Vec::new(), slow_enough: Duration::ZERO }
     }
 
     #[inline]
     pub fn count(&mut self, key: Key, requests: u64) {
         match key.id() {
-            Id::Plain(id) if id <= CANDIDATES as u64 => {
-                self.plain[key.group()][id as usize - 1] += requests
-            }
+            Id::Plain(id) => self.plain[key.group()][(id as usize - 1).min(CANDIDATES)] += requests,
             Id::Hot(index) => self.hot[index] += requests,
-            Id::Plain(_) | Id::Absent(_) => {}
+            Id::Absent(_) => {}
         }
     }
 
@@ -71,7 +72,10 @@ impl Notable {
 
     pub fn top_keys(&self, keyspace: &Keyspace, slots: &impl SlotMap) -> Vec<TopKey> {
         let plain = self.plain.iter().enumerate().flat_map(|(group, counts)| {
-            counts.iter().zip(1..).map(move |(&requests, id)| (keyspace.key(group, id), requests))
+            counts[..CANDIDATES]
+                .iter()
+                .zip(1..)
+                .map(move |(&requests, id)| (keyspace.key(group, id), requests))
         });
         let mut keys: Vec<_> =
             keyspace.hot_keys().zip(self.hot.iter().copied()).chain(plain).collect();

@@ -39,7 +39,11 @@ impl Rules {
         let blind = sliced || scenario.redis.read_only;
         let unaged =
             scenario.keys.iter().map(|group| blind || group.kind == Kind::Custom).collect();
-        Self { too_slow, fatal_lag: too_slow.min(scenario.apps.pool_timeout), unaged }
+        Self {
+            too_slow,
+            fatal_lag: too_slow.min(scenario.apps.pool_timeout.max(scenario.apps.timeout)),
+            unaged,
+        }
     }
 
     pub fn blank_sheet(&self) -> Sheet {

@@ -83,6 +83,22 @@ impl Stage<'_> {
         Ok(None)
     }
 
+    /// Refuses connections that would lock the server's other clients out.
+    pub async fn check_clients(&self, needed: u64) -> Result<(), Refusal> {
+        for primary in self.cluster.primaries() {
+            let Ok(info) = primary.info("clients").await else { continue };
+            if let Some((most, connected)) =
+                info.get::<u64>("maxclients").zip(info.get("connected_clients"))
+                && let free = most.saturating_sub(connected)
+                && needed >= free
+            {
+                let (trial, address) = (self.plan.mitigation.name.clone(), primary.address.clone());
+                return Err(Refusal::TooManyClients { trial, address, needed, free });
+            }
+        }
+        Ok(())
+    }
+
     /// Tries each command of the trial on a spare key, on each shard.
     pub async fn check_permissions(&self) -> Result<(), Error> {
         let probes = self.probes();
