@@ -14,8 +14,8 @@ use crate::support::wait_until;
 pub const SERVER_CORE: usize = 0;
 pub const GENERATOR_CORE: usize = 1;
 pub const ROUNDS: usize = 3;
-const SETTLE: Duration = Duration::from_millis(400);
-const WINDOW: Duration = Duration::from_millis(1500);
+const SETTLE: Duration = Duration::from_millis(300);
+const WINDOW: Duration = Duration::from_millis(1000);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Speed {

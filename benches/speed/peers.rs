@@ -10,8 +10,9 @@ const TITLE: &str = "Requests per CPU-second of the generator, and hotshard's ra
 
 pub fn headline() {
     let tools = [Tool::Hotshard, Tool::Memtier, Tool::RedisBenchmark, Tool::Bare];
-    let rows = [1, 16, 64]
-        .map(|pipeline| row(&pipeline.to_string(), Load { pipeline, ..Load::USUAL }, &tools));
+    let rows = [1, 16, 64].map(|pipeline| {
+        row(&pipeline.to_string(), Load { pipeline, ..Load::USUAL }, &tools, 3 * ROUNDS)
+    });
     show(
         TITLE,
         &["pipeline", "hotshard", "memtier_benchmark", "redis-benchmark", "bare loop"],
@@ -35,19 +36,19 @@ pub fn inputs() {
         ("two threads", Load { apps: 2, threads: 2, ..usual }),
     ];
     let rows = rows.map(|(name, load)| {
-        row(name, load, &[Tool::Hotshard, Tool::Memtier, Tool::RedisBenchmark])
+        row(name, load, &[Tool::Hotshard, Tool::Memtier, Tool::RedisBenchmark], ROUNDS)
     });
     show(TITLE, &["pipeline 16, with", "hotshard", "memtier_benchmark", "redis-benchmark"], rows);
 }
 
 /// The first tool is hotshard.
-fn row(name: &str, load: Load, tools: &[Tool]) -> Vec<String> {
+fn row(name: &str, load: Load, tools: &[Tool], rounds: usize) -> Vec<String> {
     let (servers, core) =
         (Servers::ready_for(&load), (load.threads == 1).then_some(GENERATOR_CORE));
     let speed = |tool: &Tool| {
         Some(steady_speed(tool.command(&load, &servers)?, core, &servers).per_cpu_second)
     };
-    let rounds = [(); ROUNDS].map(|()| tools.iter().map(speed).collect::<Vec<_>>());
+    let rounds: Vec<Vec<_>> = (0..rounds).map(|_| tools.iter().map(speed).collect()).collect();
     let of = |tool: usize| {
         rounds.iter().map(|round| round[tool]).collect::<Option<Vec<_>>>().map(median)
     };

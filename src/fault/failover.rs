@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use redis::cmd;
+use redis::{InfoDict, cmd};
 use tokio::time::{sleep, timeout};
 
 use super::holds::Hold;
@@ -22,11 +22,11 @@ pub async fn strike(replica: Server<'_>) -> Result<Effect<'_>, Error> {
 async fn promote(replica: &Node, primary: &Node, scene: &Scene<'_>) -> Result<(), Error> {
     let _turn = scene.election.lock().await;
     // The orderly way needs the primary's help, and then a majority that two shards cannot give.
-    let is_silent =
-        scene.holds.on(primary.id).iter().any(|hold| matches!(hold, Hold::Dead | Hold::Frozen));
+    let is_silent = silent(primary, scene);
     let promotion = async {
         if !is_silent {
             until(replica, "master_link_status", "up").await?;
+            canvass(replica, scene).await?;
         }
         replica
             .ask::<()>(cmd("CLUSTER").arg("FAILOVER").arg(is_silent.then_some("TAKEOVER")))
@@ -35,6 +35,35 @@ async fn promote(replica: &Node, primary: &Node, scene: &Scene<'_>) -> Result<()
     };
     let too_late = || Error::NotPromoted(replica.address.clone());
     timeout(PATIENCE, promotion).await.map_err(|_| too_late())?
+}
+
+fn silent(node: &Node, scene: &Scene<'_>) -> bool {
+    scene.holds.on(node.id).iter().any(|hold| matches!(hold, Hold::Dead | Hold::Frozen))
+}
+
+/// A node votes only for one that it knows as a replica, in an epoch that it has not voted in.
+/// Gossip can take seconds to settle both after an earlier failover; a MEET does it at once.
+async fn canvass(replica: &Node, scene: &Scene<'_>) -> Result<(), Error> {
+    let id: String = replica.ask(cmd("CLUSTER").arg("MYID")).await?;
+    let epoch = async |node: &Node| {
+        let info: InfoDict = node.ask(cmd("CLUSTER").arg("INFO")).await?;
+        Ok::<_, Error>(info.get::<u64>("cluster_current_epoch"))
+    };
+    for voter in scene.controls.cluster.nodes().iter().filter(|node| !silent(node, scene)) {
+        loop {
+            let nodes: String = voter.ask(cmd("CLUSTER").arg("NODES")).await?;
+            let known = nodes.lines().any(|line| line.starts_with(&id) && line.contains("slave"));
+            if known && epoch(voter).await? <= epoch(replica).await? {
+                break;
+            }
+            // Such as `ID 127.0.0.1:6379@16379 myself,master ...`.
+            let own = nodes.lines().find(|line| line.contains("myself")).unwrap_or_default();
+            let endpoint: Vec<_> = own.split([' ', ':', '@', ',']).skip(1).take(3).collect();
+            replica.ask::<()>(cmd("CLUSTER").arg("MEET").arg(endpoint)).await?;
+            sleep(RECHECK * 10).await;
+        }
+    }
+    Ok(())
 }
 
 async fn until(node: &Node, field: &str, value: &str) -> Result<(), Error> {

@@ -230,7 +230,7 @@ fn custom_writes_that_grow_a_key_count_against_the_free_memory() {
     let server = Server::start(1, 0, &[("maxmemory", "20000000")]);
     for write in ["[SETRANGE, $key, '100000000', x]", "[RPUSH, $key, x]"] {
         let yaml = format!(
-            "keys: {{pattern: k, kind: custom, writes: 100%, write: {write}}}\nphases: [{{duration: 1m, rate: 50k}}]"
+            "keys: {{pattern: k, kind: custom, writes: 100%, read: [TYPE, $key], write: {write}}}\nphases: [{{duration: 1m, rate: 50k}}]"
         );
         run(&yaml, &["--url", &server.url()]).assert_stopped(2, "could be evicted");
     }
