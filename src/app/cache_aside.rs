@@ -17,7 +17,7 @@ impl App {
     /// Only strings have a database behind them.
     #[inline]
     pub(super) fn origin_of(&self, key: Key) -> Option<&Arc<Origin>> {
-        self.host.fleet.origin.as_ref().filter(|_| self.keyspace().group(key).kind == Kind::String)
+        self.fleet.origin.as_ref().filter(|_| self.keyspace().group(key).kind == Kind::String)
     }
 
     #[inline]
@@ -53,7 +53,7 @@ impl App {
         unserved: Unserved,
         journey: &mut Journey,
     ) -> Result<Option<u64>, Unserved> {
-        if self.host.fleet.apps.on_error == OnError::Fail {
+        if self.fleet.apps.on_error == OnError::Fail {
             return Err(unserved);
         }
         let read =
@@ -97,7 +97,7 @@ impl App {
             async |()| (),
         )
         .await?;
-        let apps = &self.host.fleet.apps;
+        let apps = &self.fleet.apps;
         let op = match apps.on_write {
             OnWrite::Delete => Op::Unlink,
             OnWrite::Set => self.set(key, version),

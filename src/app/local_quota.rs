@@ -36,8 +36,7 @@ impl App {
     ) -> Result<bool, Unserved> {
         let quota = self.quotas.0.borrow_mut().entry(key).or_default().clone();
         let began = Moment::recent();
-        let turn =
-            clock::before(began + self.host.fleet.apps.pool_timeout, quota.counter.lock()).await;
+        let turn = clock::before(began + self.fleet.apps.pool_timeout, quota.counter.lock()).await;
         journey.lock += Moment::recent().since(began);
         let _turn = turn.ok_or(Unserved::Timeout)?;
         if quota.held.get() == 0 {

@@ -59,6 +59,7 @@ pub struct App {
     /// From 0, among the whole fleet.
     number: u32,
     host: Rc<Host>,
+    fleet: Arc<Fleet>,
     keyspace: Arc<Keyspace>,
     client: Client,
     random: RefCell<Stream>,
@@ -102,7 +103,7 @@ impl App {
     /// The bytes in its L1 cache and its Bloom filter.
     pub fn memory(&self) -> u64 {
         let cached = self.l1_cache.as_ref().map_or(0, |cache| cache.bytes(self.keyspace()));
-        cached + self.host.fleet.bloom_filter.as_ref().map_or(0, |filter| filter.bytes())
+        cached + self.fleet.bloom_filter.as_ref().map_or(0, |filter| filter.bytes())
     }
 
     /// Serves one request: a read, or a write of the given version.
@@ -114,7 +115,7 @@ impl App {
         journey: &mut Journey,
     ) -> impl Future<Output = Outcome> {
         async move {
-            let edge = self.gate(&self.host.fleet.edge_cache).filter(move |_| write.is_none());
+            let edge = self.gate(&self.fleet.edge_cache).filter(move |_| write.is_none());
             if let Some(found) = edge.and_then(move |edge| edge.get(key)) {
                 return Ok(Served::Read(found));
             }
@@ -157,6 +158,7 @@ impl App {
         };
         Rc::new(Self {
             number,
+            fleet: host.fleet.clone(),
             keyspace: host.fleet.keyspace.clone(),
             client: Client::new(host.router.clone(), settings),
             random: stream(*seed, number, "app").into(),
@@ -195,8 +197,7 @@ impl App {
         journey: &mut Journey,
     ) -> Result<SemaphorePermit<'a>, Unserved> {
         let began = Moment::recent();
-        let worker =
-            clock::before(began + self.host.fleet.apps.pool_timeout, workers.acquire()).await;
+        let worker = clock::before(began + self.fleet.apps.pool_timeout, workers.acquire()).await;
         journey.pool += Moment::recent().since(began);
         worker.and_then(Result::ok).ok_or(Unserved::Timeout)
     }

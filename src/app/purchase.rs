@@ -24,7 +24,7 @@ pub(super) struct EmptyBuckets(RefCell<HashMap<Place, Moment>>);
 
 impl App {
     pub(super) async fn purchase(self: &Rc<Self>, key: Key, journey: &mut Journey) -> Outcome {
-        let got_one = match self.host.fleet.mitigation.purchase {
+        let got_one = match self.fleet.mitigation.purchase {
             Purchase::LocalQuota { batch } => self.sell_from_quota(key, batch, journey).await?,
             Purchase::Naive | Purchase::Lua => self.take(key, 1, journey).await? > 0,
         };
@@ -51,7 +51,7 @@ impl App {
         most: u32,
         journey: &mut Journey,
     ) -> Result<u32, Unserved> {
-        let (layout, purchase) = (self.keyspace().layout(key), self.host.fleet.mitigation.purchase);
+        let (layout, purchase) = (self.keyspace().layout(key), self.fleet.mitigation.purchase);
         let remembers = layout.parts > 1 || matches!(purchase, Purchase::LocalQuota { .. });
         let first = self.pick(layout.parts);
         for bucket in

@@ -54,7 +54,7 @@ impl App {
             Some(Lookup::Miss(mark)) => Some(mark),
             None => None,
         };
-        if self.gate(&self.host.fleet.bloom_filter).is_some_and(|filter| filter.rules_out(key)) {
+        if self.gate(&self.fleet.bloom_filter).is_some_and(|filter| filter.rules_out(key)) {
             return Break(Found { version: None, source: Source::Filter });
         }
         Continue(mark)

@@ -32,10 +32,7 @@ impl App {
         key: Key,
         journey: &mut Journey,
     ) -> Result<Option<u64>, Unserved> {
-        if !matches!(
-            self.host.fleet.mitigation.rebuild,
-            Some(Rebuild::Mutex | Rebuild::LogicalExpiry)
-        ) {
+        if !matches!(self.fleet.mitigation.rebuild, Some(Rebuild::Mutex | Rebuild::LogicalExpiry)) {
             return self.load(origin, key, journey).await;
         }
         // Nobody waits longer for another's query than they would for their own.
@@ -63,7 +60,7 @@ impl App {
     /// Starts a refresh behind a read that found `stamp`, if its time has come.
     #[inline]
     pub(super) fn refresh_if_due(self: &Rc<Self>, origin: &Arc<Origin>, key: Key, stamp: Stamp) {
-        let rebuild = self.host.fleet.mitigation.rebuild;
+        let rebuild = self.fleet.mitigation.rebuild;
         let head_start = match rebuild {
             Some(Rebuild::LogicalExpiry) => Duration::ZERO,
             // The nearer the expiry, in units of a query's time, the likelier a refresh.
@@ -97,11 +94,11 @@ impl App {
         journey: &mut Journey,
     ) -> Result<Option<Result<Option<u64>, Unserved>>, Unserved> {
         let (lock, token) = (key.at(Part::Lock), self.random.borrow_mut().random());
-        let lease = origin.settings.timeout + self.host.fleet.apps.timeout;
+        let lease = origin.settings.timeout + self.fleet.apps.timeout;
         if self.call_primary(Op::Lock(token, lease.into()).on(lock), journey).await? == Reply::Nil {
             return Ok(None);
         }
-        let logical = self.host.fleet.mitigation.rebuild == Some(Rebuild::LogicalExpiry);
+        let logical = self.fleet.mitigation.rebuild == Some(Rebuild::LogicalExpiry);
         // The last holder may have filled the key since this request looked.
         let loaded = match self.get(key, journey).await {
             Ok(Some(value)) if !(logical && self.expires_within(value.stamp, Duration::ZERO)) => {

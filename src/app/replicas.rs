@@ -9,9 +9,9 @@ impl App {
     /// The node to read `place` from. A shard with no replica left is read at its primary.
     #[inline(always)]
     pub(super) fn reader_of(&self, place: Place) -> NodeId {
-        self.host.router.route(place, |shard| match self.host.fleet.mitigation.replicas {
+        self.host.router.route(place, |shard| match self.fleet.mitigation.replicas {
             Some(settings) if !shard.replicas.is_empty() => {
-                let replicas = &shard.replicas[..shard.replicas.len().min(self.host.fleet.readers)];
+                let replicas = &shard.replicas[..shard.replicas.len().min(self.fleet.readers)];
                 let choices =
                     replicas.len() as u16 + u16::from(settings.read_from == ReadFrom::All);
                 replicas.get(usize::from(self.pick(choices))).copied().unwrap_or(shard.primary)

@@ -12,7 +12,7 @@ impl App {
     /// requests that failed together do not come back together.
     #[inline]
     pub(super) fn pause_before_retry(&self, outcome: Outcome, retries: u16) -> Option<Duration> {
-        let retry = self.host.fleet.apps.retry;
+        let retry = self.fleet.apps.retry;
         let again = outcome.is_err_and(|unserved| unserved != Unserved::Shed)
             && u32::from(retries) + 1 < retry.attempts;
         again.then(|| (retry.backoff * (1 << retries.min(DOUBLINGS))).mul_f64(0.5 + self.luck()))

@@ -66,7 +66,7 @@ impl App {
     /// The command that stores `version` of a string.
     #[inline]
     pub(super) fn set(&self, key: Key, version: u64) -> Op {
-        let mitigation = &self.host.fleet.mitigation;
+        let mitigation = &self.fleet.mitigation;
         let life = self
             .keyspace()
             .group(key)

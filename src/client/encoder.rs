@@ -29,7 +29,7 @@ impl Encoder {
 
     pub(super) fn encode(&self, command: &Command, out: &mut Vec<u8>) {
         let mut wire = Wire { out, keyspace: &self.keyspace, place: command.place };
-        let group = self.keyspace.group(command.place.key);
+        let group = || self.keyspace.group(command.place.key);
         let no_command = "a checked custom group has the commands that its traffic needs";
         match command.op {
             Op::Get => wire.raw(b"*2\r\n$3\r\nGET\r\n").key(),
@@ -64,9 +64,9 @@ impl Encoder {
                 wire.place.part = Part::Whole;
                 wire.begin(3, "PUBLISH").text(self.keyspace.channel().as_bytes()).key()
             }
-            Op::Setup(index) => wire.custom(&group.setup[usize::from(index)]),
-            Op::Read => wire.custom(group.read.as_ref().expect(no_command)),
-            Op::Write => wire.custom(group.write.as_ref().expect(no_command)),
+            Op::Setup(index) => wire.custom(&group().setup[usize::from(index)]),
+            Op::Read => wire.custom(group().read.as_ref().expect(no_command)),
+            Op::Write => wire.custom(group().write.as_ref().expect(no_command)),
         };
     }
 }
@@ -114,8 +114,10 @@ impl Wire<'_> {
     fn key(&mut self) -> &mut Self {
         self.keyspace.spell(self.place, |fragments| {
             self.header(b'$', fragments.iter().map(|text| text.len()).sum());
-            for text in fragments.into_iter().filter(|text| !text.is_empty()) {
-                self.raw(text);
+            let [head, id, tail, suffix] = fragments;
+            self.raw(head).raw(id);
+            if tail.len() + suffix.len() > 0 {
+                self.raw(tail).raw(suffix);
             }
         });
         self.raw(b"\r\n")

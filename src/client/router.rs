@@ -117,10 +117,16 @@ impl Router {
         meters[node].clone()
     }
 
-    #[inline]
-    pub(super) fn note(&self, Command { place, op }: Command) {
+    #[inline(always)]
+    pub(super) fn note(&self, command: Command) {
+        if self.created.is_some() && command.op.creates() {
+            self.note_made(command.place);
+        }
+    }
+
+    fn note_made(&self, place: Place) {
+        // A lock on a key that exists nowhere lapses by itself, and there is no end to those.
         if let Some(created) = &self.created
-            && op.creates()
             && place.key.exists()
             && (place.part == Part::Lock || !self.encoder.keyspace.is_preloaded(place.key))
         {

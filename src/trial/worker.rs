@@ -150,6 +150,8 @@ impl Worker {
         for step in 0..STEPS_PER_TURN {
             if step % STEPS_PER_CLOCK_READING == 0 {
                 now = Moment::now() - start;
+                // Answers must be taken up even while there is always another request due.
+                let _ = tasks.poll_woken(cx);
             }
             let resumed = tasks.resume();
             if tasks.running() >= most_tasks {

@@ -195,3 +195,17 @@ fn spreading_a_key_over_more_unlimited_nodes_than_cores_is_warned_about() {
     let crowded = |trial| warned(trial, |warning| matches!(warning, Warning::TooFewCores { .. }));
     assert!(crowded(&spread) && !crowded(&none));
 }
+
+#[test]
+fn answers_are_taken_up_even_while_the_generator_is_behind() {
+    let [trial] = trials(
+        "apps: {pipeline: 64}\nkeys: {pattern: k}\nphases: [{duration: 4s, rate: 20000000}]",
+        &[],
+    );
+    // Left waiting for the generator to catch up, an answer would take the whole phase.
+    assert!(
+        trial.total.ok > 0 && trial.slowest.iter().all(|slow| slow.redis_ms < 3000.0),
+        "{:?}",
+        trial.slowest[0]
+    );
+}
