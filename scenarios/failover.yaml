@@ -18,7 +18,7 @@ faults:
 
 mitigations:
   - none
-  - l1_cache: {ttl: 6s}                                            # saves only what it holds
-  - {name: retries, set: {apps.retry: {attempts: 8, backoff: 50ms}}}   # saves all, slowly
+  - l1_cache: {ttl: 6s}                                          # saves only what it holds
+  - {name: retry, set: {apps.retry: {attempts: 8, backoff: 50ms}}} # saves all, slowly
 
 slo: {success: 99.9%}

@@ -37,7 +37,8 @@ impl L1Cache {
     }
 
     pub fn bytes(&self, keyspace: &Keyspace) -> u64 {
-        self.shelf.borrow().keys().map(|key| keyspace.size(key)).sum()
+        let read = |key| keyspace.piece_size(key) * u64::from(keyspace.layout(key).parts_read);
+        self.shelf.borrow().keys().map(read).sum()
     }
 }
 

@@ -11,7 +11,7 @@ use crate::trial::Forecast;
 /// About what it takes to start a lab of one server and of a cluster, and to measure 1x.
 const START_STANDALONE: Duration = Duration::from_millis(300);
 const START_CLUSTER: Duration = Duration::from_secs(3);
-const MEASURE_CAPACITY: Duration = Duration::from_secs(4);
+const MEASURE_CAPACITY: Duration = Duration::from_secs(6);
 const TOP_KEYS: usize = 3;
 
 pub fn execute(args: &ScenarioArgs) -> Result<Exit, Stop> {

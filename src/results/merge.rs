@@ -112,18 +112,11 @@ fn reorder(trial: &mut Trial, nodes: &[Node]) {
     trial.nodes = nodes.iter().zip(&places).map(own).collect();
 }
 
-/// Sets what all buyers were told against what Redis holds, which slice 0 alone read.
+/// Sets the increments of all slices against what Redis holds, which slice 0 alone read.
 fn audit(trial: &mut Trial, first: &Trial) {
     if let (Some(sum), Some(read)) = (&mut trial.counters, &first.counters) {
         sum.stored = read.stored;
         sum.lost_writes = sum.acknowledged.saturating_sub(sum.stored);
-    }
-    if let (Some(sum), Some(read)) = (&mut trial.stock, &first.stock) {
-        (sum.units, sum.remaining) = (read.units, read.remaining);
-        sum.oversold = sum.oversold.max(sum.sold.saturating_sub(sum.units));
-        let accounted = (sum.sold + sum.remaining).saturating_sub(sum.oversold);
-        sum.stranded = sum.units.saturating_sub(accounted);
-        sum.lost_writes = accounted.saturating_sub(sum.units);
     }
 }
 

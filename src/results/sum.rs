@@ -171,7 +171,7 @@ impl Counters {
 }
 
 impl Costs {
-    fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         self.hot_reads += other.hot_reads;
         self.hot_read_commands += other.hot_read_commands;
         self.hot_writes += other.hot_writes;

@@ -5,27 +5,58 @@ use std::time::Duration;
 use super::forecast::Forecast;
 use super::{Error, Event, Rig};
 use crate::results::Warning;
-use crate::scenario::{Arrivals, Hot, Mitigation, Pace, Phase, Scenario, Share, TrialPlan};
+use crate::scenario::{Arrivals, Hot, Mitigation, Pace, Phase, Rate, Scenario, Share, TrialPlan};
 
 const WARM_UP: Duration = Duration::from_millis(500);
 const MEASURE: Duration = Duration::from_secs(3);
+/// For a figure that only sets the rate of the real measurement.
+const GLANCE: Duration = Duration::from_secs(1);
+const OVERLOAD: f64 = 2.5;
 /// Long enough that the slowest node answers everything.
 const PATIENCE: Duration = Duration::from_secs(20);
+const QUEUE: Duration = Duration::from_millis(100);
 
 impl Rig {
+    /// A closed loop is exact against the link's limits. Against a CPU quota it wanders by half:
+    /// the generator sleeps while the node is stopped, and the node then pays to wake it. So such a
+    /// node is measured as a trial meets it, under arrivals that it cannot keep up with.
     pub(super) async fn measure_capacity(
         &self,
         scenario: &Scenario,
     ) -> Result<(f64, Option<Warning>), Error> {
-        let trial = self.play(&flat_out(scenario), &|_: Event<'_>| ()).await.into_result()?;
-        let served = trial.total.ok as f64 / MEASURE.as_secs_f64();
-        let doubt = trial.warnings.into_iter().find(|warning| *warning == Warning::NodeNotFull);
-        if served > 0.0 { Ok((served, doubt)) } else { Err(Error::NoCapacity) }
+        let has_quota = scenario.redis.limits.cpu.is_some();
+        let (flat_out, warnings) =
+            self.served(scenario, Pace::Max, if has_quota { GLANCE } else { MEASURE }).await?;
+        let doubt = warnings.into_iter().find(|warning| *warning == Warning::NodeNotFull);
+        // Until the connections are full, every request is served however slow the node is.
+        let room = f64::from(scenario.apps.instances)
+            * f64::from(scenario.apps.connections * scenario.apps.pipeline);
+        if !has_quota || doubt.is_some() || flat_out * WARM_UP.as_secs_f64() < room {
+            return Ok((flat_out, doubt));
+        }
+        let pace = Pace::Steady(Rate::PerSecond(flat_out * OVERLOAD));
+        let (overloaded, warnings) = self.served(scenario, pace, MEASURE).await?;
+        let fell_behind =
+            warnings.iter().any(|warning| matches!(warning, Warning::GeneratorLimit { .. }));
+        Ok((if fell_behind { flat_out.max(overloaded) } else { overloaded }, None))
+    }
+
+    /// Reads served per second.
+    async fn served(
+        &self,
+        scenario: &Scenario,
+        pace: Pace,
+        time: Duration,
+    ) -> Result<(f64, Vec<Warning>), Error> {
+        let trial =
+            self.play(&reading(scenario, pace, time), &|_: Event<'_>| ()).await.into_result()?;
+        let served = trial.total.ok as f64 / time.as_secs_f64();
+        if served > 0.0 { Ok((served, trial.warnings)) } else { Err(Error::NoCapacity) }
     }
 }
 
-/// The same apps and the same nodes, doing nothing but read that key.
-fn flat_out(scenario: &Scenario) -> TrialPlan {
+/// The same apps and the same nodes, doing nothing but read the hottest key.
+fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
     let mut plan =
         TrialPlan { scenario: scenario.clone(), mitigation: Mitigation::default(), swept: None };
     let Forecast { keyspace, workload, .. } = Forecast::new(&plan);
@@ -39,18 +70,18 @@ fn flat_out(scenario: &Scenario) -> TrialPlan {
     let phase = |duration, warmup| Phase {
         name: "1x".into(),
         duration,
-        rate: Pace::Max,
-        arrivals: Arrivals::Even,
+        rate: pace,
+        arrivals: Arrivals::Poisson,
         warmup,
         hot: hot.clone(),
     };
 
     let scenario = &mut plan.scenario;
-    scenario.phases = vec![phase(WARM_UP, true), phase(MEASURE, false)];
+    scenario.phases = vec![phase(WARM_UP, true), phase(time, false)];
     (scenario.origin, scenario.slo, scenario.faults, scenario.redis.replicas) =
         (None, None, Vec::new(), 0);
     (scenario.apps.pool_timeout, scenario.apps.timeout, scenario.apps.workers) =
-        (PATIENCE, PATIENCE, None);
+        (if pace == Pace::Max { PATIENCE } else { QUEUE }, PATIENCE, None);
     for group in &mut scenario.keys {
         // Any preload at all takes in the hot keys.
         (group.preload, group.writes, group.ttl) =

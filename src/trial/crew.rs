@@ -45,6 +45,7 @@ pub struct Brief {
 
 /// What a worker brings back, besides its sheets.
 pub struct Debrief {
+    pub aftermath: Sheet,
     pub notable: Notable,
     pub created: HashSet<Place>,
     pub app_bytes: u64,

@@ -114,12 +114,14 @@ impl<'a> Performance<'a> {
             brief.fleet.detector.watch(&stage.cluster, stage.keyspace(), start),
         );
 
-        let (mut trial, total) = collector.finish();
+        let debriefs = self.crew.dismiss();
+        let (mut trial, total) =
+            collector.finish(debriefs.iter().map(|debrief| &debrief.aftermath));
         describe::describe(&mut trial, stage, &total);
         incidents::record(&mut trial, scenario, start, struck, promotions);
         let (keyspace, mut created) = (stage.keyspace(), HashSet::default());
         let mut notable = Notable::new(keyspace);
-        for Debrief { notable: more, created: places, app_bytes } in self.crew.dismiss() {
+        for Debrief { notable: more, created: places, app_bytes, .. } in debriefs {
             notable.add(&more);
             created.extend(places);
             trial.costs.app_bytes = trial.costs.app_bytes.max(app_bytes);

@@ -127,9 +127,11 @@ impl Worker {
     }
 
     pub fn finish(&self) -> Debrief {
-        self.recorder.borrow_mut().finish(|tick, sheet| self.close_tick(tick, sheet));
+        let aftermath =
+            self.recorder.borrow_mut().finish(|tick, sheet| self.close_tick(tick, sheet));
         let app_bytes = self.apps.iter().map(|app| app.borrow().memory()).max().unwrap_or(0);
         Debrief {
+            aftermath,
             notable: self.notable.borrow().clone(),
             created: self.router.take_created(),
             app_bytes,
@@ -176,8 +178,10 @@ impl Worker {
                     ready!(alarm.poll_until(cx, start + until.min(self.reach(now).turns_at())));
                     now = Moment::recent() - start;
                 }
-                Next::Done if tasks.running() > 0 => return Poll::Pending,
-                Next::Done => return Poll::Ready(false),
+                Next::Done => {
+                    drop(self.reach(now));
+                    return if tasks.running() > 0 { Poll::Pending } else { Poll::Ready(false) };
+                }
             }
         }
         Poll::Ready(true)
@@ -250,7 +254,7 @@ impl Worker {
 
     fn close_tick(&self, tick: Tick, sheet: &mut Sheet) -> bool {
         sheet.traffic = self.router.take_traffic();
-        sheet.effects.invalidations = self.host.take_invalidations();
+        sheet.costs.invalidations = self.host.take_invalidations();
         sheet.origin =
             self.brief.origin.as_ref().map(|origin| origin.take_usage()).unwrap_or_default();
         let (now, awake) = (Moment::now(), time_awake());

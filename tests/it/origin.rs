@@ -51,6 +51,8 @@ keys: {{pattern: 'k:$id', count: 1, absent: 100%}}\nphases: [{{duration: 2s, rat
     ),
         &[],
     );
+    let last = trial.intervals.last().unwrap();
+    assert!(last.origin_queries < 130, "the backlog that drains afterwards is in no interval");
     let origin = trial.origin.unwrap();
     // 500 a second, for the phase and for the timeout of its last request.
     assert_within(origin.queries, 700..=1250);

@@ -82,7 +82,7 @@ fn skew(story: &Story) -> Option<Picture> {
 
 fn origin(story: &Story) -> Option<Picture> {
     story.has(Metric::OriginQueries).then_some(())?;
-    let lede = "Queries, connections and key groups are counted over all phases but warm-ups.";
+    let lede = "The bars count every phase but warm-ups; the lines show those too.";
     let mut picture = picture(story, "origin", "what reaches the database", lede);
     let scoreboard = Scoreboard::of(story);
     picture.row(&[&scoreboard.board(&[Metric::OriginQueries, Metric::OriginPool])]);
@@ -108,8 +108,8 @@ fn staleness(story: &Story) -> Option<Picture> {
 fn detection(story: &Story) -> Option<Picture> {
     story.entries.iter().find(|entry| entry.trial.detection.is_some())?;
     let lede = story.quickest_detector().unwrap_or_default().replace("Detection: ", "")
-        + " Precision is the share of flagged keys that were hot; recall, the share of hot keys \
-           that were flagged.";
+        + " Precision is the share of flagged time in which a key was hot; recall, the share of hot \
+           time in which it was flagged.";
     let mut picture = picture(story, "detection", "finding the hot key", &lede);
     let scoreboard = Scoreboard::of(story);
     picture.row(&[&scoreboard.bars(&[Metric::Detection, Metric::Precision, Metric::Recall])]);

@@ -11,7 +11,11 @@ pub fn demand(story: &Story) -> Columns {
         trial: entry.index,
         name: entry.label.clone(),
         pen: super::pen(story, entry),
-        note: Metric::Skew.of(entry).map(|skew| format!("skew {skew:.1}")).unwrap_or_default(),
+        note: Metric::Skew
+            .of(entry)
+            .filter(|_| entry.trial.nodes.len() > 1)
+            .map(|skew| format!("skew {skew:.1}"))
+            .unwrap_or_default(),
         columns: columns(entry),
     };
     let stacks: Vec<Stack> = story.entries.iter().map(stack).collect();

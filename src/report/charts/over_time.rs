@@ -119,6 +119,14 @@ fn bands(story: &Story) -> Vec<Band> {
     for fault in story.entries.iter().flat_map(|entry| &entry.trial.faults) {
         faults.extend((!faults.iter().any(|known| known.is_like(fault))).then(|| fault.clone()));
     }
+    for fault in &mut faults {
+        let meets = |entry: &&Entry| entry.trial.faults.iter().any(|own| own.is_like(fault));
+        if let [only] = story.entries.iter().filter(meets).collect::<Vec<_>>()[..]
+            && story.entries.len() > 1
+        {
+            fault.label += &format!(" (only {})", only.trial.name);
+        }
+    }
     let phases = story.entries.first().map(|entry| phase_bands(story, entry));
     [phases.unwrap_or_default(), fault_bands(story, &faults)].concat()
 }

@@ -146,8 +146,9 @@ impl Canvas {
         let lanes =
             Area { left: plot.left - 4.0, top: bottom, bottom: bottom + 3.0 * LANE, ..plot };
         for fault in faults {
-            let label = Limit::FONT.shorten(&fault.label, plot.width() / 2.2);
             let x = fault.within(plot, axis).left;
+            let label =
+                Limit::FONT.shorten(&fault.label, (plot.right - x).max(x - plot.left) - 4.0);
             let heights = [0.5, 1.5, 2.5].map(|lane| lanes.top + lane * LANE);
             let places =
                 heights.into_iter().flat_map(|y| [((x, y), Align::Left), ((x, y), Align::Right)]);

@@ -105,7 +105,7 @@ impl Lines {
 impl Panel for Lines {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let margin = match self.labels {
-            Labels::Margin(least) => labels::margin(&self.series, (right - left) * 0.3).max(least),
+            Labels::Margin(least) => labels::margin(&self.series, (right - left) * 0.36).max(least),
             Labels::Beside => 30.0,
         };
         let mut plot = Area { left: left + GUTTER, right: right - margin, top, bottom: top };

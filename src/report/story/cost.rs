@@ -1,11 +1,13 @@
 //! What each trial paid for its figures, in a few words.
 
 use super::{Entry, Metric};
-use crate::results::figures::{amount, bytes, count, counted, millis, percent};
+use crate::results::figures::{amount, bytes, counted, millis, percent};
 use crate::results::{Role, Stats};
 
 /// Fewer extra commands than this per request come from retries and redirects.
 const FAN_OUT: f64 = 1.2;
+/// A p99 that doubles and is still below this is no cost to speak of.
+const SLOW_MS: f64 = 50.0;
 
 /// The costs of `entry`, the gravest first. Nodes are counted against `before`.
 pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
@@ -34,6 +36,9 @@ pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
     costs.extend(
         more_queries.map(|(ours, theirs)| format!("{} more origin queries", amount(ours - theirs))),
     );
+    let p99 = Metric::P99.of(entry).zip(Metric::P99.of(before));
+    let slower = p99.filter(|&(ours, theirs)| ours > SLOW_MS.max(2.0 * theirs));
+    costs.extend(slower.map(|(ours, _)| format!("p99 rises to {}", millis(ours))));
     costs.extend(overheads(entry));
     if entry.trial.setup.mechanisms.is_empty() {
         costs.extend(collateral(entry));
@@ -50,6 +55,12 @@ pub(super) fn of(entry: &Entry, before: &Entry) -> Vec<String> {
 }
 
 impl Entry {
+    /// False where the most popular key is hot in name only.
+    pub(super) fn has_hot_key(&self) -> bool {
+        !self.phase.hot_keys.is_empty()
+            || self.phase.stats.share(self.phase.hot.offered) >= Some(0.05)
+    }
+
     /// Whether it differs from `before` by leaving the faults out, not by mitigating them.
     pub(super) fn is_control(&self, before: &Self) -> bool {
         let faulted = |entry: &Self| entry.trial.faults.iter().any(|fault| fault.planned);
@@ -78,7 +89,7 @@ fn where_seen(entry: &Entry, seen: fn(&Stats) -> bool) -> Option<(&Stats, &'stat
 
 fn shed(entry: &Entry) -> Option<String> {
     let (stats, scope) = where_seen(entry, |stats| stats.shed > 0)?;
-    let bystanders = match entry.phase.bystanders.success() {
+    let bystanders = match entry.phase.bystanders.success().filter(|_| entry.has_hot_key()) {
         Some(1.0) => ", every bystander served".into(),
         Some(share) => format!(", {} of bystanders served", percent(share)),
         None => String::new(),
@@ -104,20 +115,18 @@ fn overheads(entry: &Entry) -> Vec<String> {
     let each = |number| entry.per_round(number);
     let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
     let wait = millis(costs.waited_s * 1e3 / costs.waits.max(1) as f64);
+    let waits = if costs.waited_s < 0.01 { 0 } else { costs.waits };
     let copies = match costs.extra_bytes {
         0 => String::new(),
         size => format!(" ({})", bytes(size)),
     };
     let overheads = [
-        (
-            costs.waits,
-            format!("{} waited {wait} on average", counted(each(costs.waits), "request")),
-        ),
+        (waits, format!("{} waited {wait} on average", counted(each(costs.waits), "request"))),
         (probes, counted(each(probes), "detector command")),
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
         (costs.app_bytes, format!("{} of memory per app", bytes(costs.app_bytes))),
-        (costs.retries, format!("{} retried", count(each(costs.retries)))),
+        (costs.retries, counted(each(costs.retries), "extra attempt")),
     ];
     overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()
 }
@@ -127,6 +136,9 @@ fn collateral(entry: &Entry) -> Option<String> {
     let bystanders = &entry.phase.bystanders;
     let harmed = bystanders.share(bystanders.timed_out + bystanders.failed).filter(|&s| s > 0.0)?;
     let how = if bystanders.failed == 0 { "timed out" } else { "failed" };
+    if !entry.has_hot_key() {
+        return None;
+    }
     let too = if entry.phase.hot.ok < entry.phase.hot.offered { " too" } else { "" };
     Some(format!("{} of bystanders {how}{too}", percent(harmed)))
 }

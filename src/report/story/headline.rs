@@ -52,7 +52,14 @@ impl Story<'_> {
             [before, ..] => self.sweep_claim().unwrap_or_else(|| self.contest(before)),
         };
         let mut caveats = Vec::from_iter(claim.winner.map(|winner| {
-            let costs = &winner.costs[..winner.costs.len().min(2)];
+            // The age that the claim gives as the gain is not the cost as well.
+            let claimed = |cost: &String| {
+                claim.metrics.contains(&Metric::Oldest)
+                    && cost.contains("stale")
+                    && winner.costs.len() > 1
+            };
+            let costs: Vec<_> =
+                winner.costs.iter().filter(|cost| !claimed(cost)).take(2).cloned().collect();
             format!("Its cost: {}.", costs.join("; ").replace("no cost measured", "none measured"))
         }));
         let passing =

@@ -110,7 +110,7 @@ impl Metric {
     pub fn show(self, value: f64) -> String {
         match self {
             Self::Recovery if value.is_infinite() => "did not recover".into(),
-            Self::Recovery if value == 0.0 => "unharmed".into(),
+            Self::Recovery if value == 0.0 => "no new failures".into(),
             Self::Detection if value.is_infinite() => "missed a key".into(),
             Self::Oldest if value == 0.0 => "never stale".into(),
             Self::Headroom if value == 0.0 => "no scale passed".into(),

@@ -4,11 +4,17 @@ use super::{Entry, Story, Unit, list, plain};
 use crate::results::figures::{amount, bytes, counted, percent, rate, seconds};
 use crate::results::{Audience, Goal};
 
+/// The page's copy of the scenario has the rest.
+const LONGEST_DESCRIPTION: usize = 200;
+
 impl Story<'_> {
     pub fn setting(&self) -> String {
         let Some(first) = self.entries.first() else { return String::new() };
         let rounds = self.entries.iter().map(|entry| entry.rounds.len()).max().filter(|&n| n > 0);
+        let description = self.run.scenario["description"].as_str().map(plain);
         let sentences = [
+            description
+                .map(|text| console::truncate_str(text.trim(), LONGEST_DESCRIPTION, "…").into()),
             Some(self.servers(first)),
             self.load(first),
             self.goal().map(goal),
@@ -93,7 +99,12 @@ impl Story<'_> {
             keys => format!("{} hot keys", keys.len()),
         };
         let length = seconds(phase.duration_s);
-        Some(format!("{opening}{pace} for {length}, {} on {keys}.", percent(hot)))
+        let heat = if first.has_hot_key() {
+            format!(", {} on {keys}", percent(hot))
+        } else {
+            String::new()
+        };
+        Some(format!("{opening}{pace} for {length}{heat}."))
     }
 
     fn foresight(&self) -> Option<String> {

@@ -44,20 +44,13 @@ fn nodes_are_matched_by_address() {
 
 #[test]
 fn audits_set_all_slices_against_what_the_first_read() {
-    let audited = |acknowledged, stored, sold, remaining| {
+    let audited = |acknowledged, stored| {
         quick().with(|trial| {
-            trial.counters = Some(Counters { acknowledged, stored, ..Counters::default() });
-            trial.stock = Some(Stock { units: 100, sold, remaining, ..Stock::default() });
+            trial.counters = Some(Counters { acknowledged, stored, ..Counters::default() })
         })
     };
-    let sound = merged(audited(10, 25, 40, 10), audited(15, 0, 50, 0));
-    assert_eq!(sound.verdict, Some(Verdict::Pass));
-    assert_eq!(
-        sound.stock,
-        Some(Stock { units: 100, sold: 90, remaining: 10, ..Stock::default() })
-    );
-    let broken = merged(audited(10, 21, 60, 0), audited(15, 0, 50, 0));
-    assert_eq!((broken.counters.unwrap().lost_writes, broken.stock.unwrap().oversold), (4, 10));
+    assert_eq!(merged(audited(10, 25), audited(15, 0)).verdict, Some(Verdict::Pass));
+    assert_eq!(merged(audited(10, 21), audited(15, 0)).counters.unwrap().lost_writes, 4);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Effects, Grid, Sheet, Tally, Tick};
-use crate::results::{self, Costs, Group, Interval, Trial};
+use super::{Grid, Sheet, Tally, Tick};
+use crate::results::{self, Group, Interval, Trial};
 use crate::scenario::{Pace, Scenario};
 
 /// Longer trials get longer intervals, so that the result does not grow with them.
@@ -75,11 +75,14 @@ impl<'a> Collector<'a> {
     }
 
     /// The trial's counts, and its total sheet.
-    pub fn finish(mut self) -> (Trial, Sheet) {
+    pub fn finish<'s>(mut self, aftermath: impl Iterator<Item = &'s Sheet>) -> (Trial, Sheet) {
         for (tick, sheet, _) in std::mem::take(&mut self.partial).into_values() {
             self.file(tick, &sheet);
         }
         self.seal(|_| true, |_| true);
+        if self.trial.phases.last().is_some_and(|phase| !phase.warmup) {
+            aftermath.for_each(|sheet| self.total.add(sheet));
+        }
         let Self { mut trial, total, scenario, .. } = self;
         (trial.total, trial.hot, trial.bystanders) =
             (total.total().seal(), total.of(true).seal(), total.of(false).seal());
@@ -91,7 +94,7 @@ impl<'a> Collector<'a> {
         trial.groups = total.tallies.iter().enumerate().map(group).collect();
         trial.generator.lag_ms = total.lag.seal();
         trial.errors = total.errors.iter().map(|(&error, &count)| (error.into(), count)).collect();
-        trial.costs = costs(total.effects);
+        trial.costs = total.costs.clone();
         (trial, total)
     }
 
@@ -146,22 +149,5 @@ impl<'a> Collector<'a> {
                 self.total.add(&sheet);
             }
         }
-    }
-}
-
-fn costs(effects: Effects) -> Costs {
-    Costs {
-        hot_reads: effects.hot_reads.requests,
-        hot_read_commands: effects.hot_reads.commands,
-        hot_writes: effects.hot_writes.requests,
-        hot_write_commands: effects.hot_writes.commands,
-        edge_hits: effects.edge_hits,
-        l1_hits: effects.l1_hits,
-        filtered: effects.filtered,
-        invalidations: effects.invalidations,
-        retries: effects.retries,
-        waits: effects.waits,
-        waited_s: effects.waited.as_secs_f64(),
-        ..Costs::default()
     }
 }

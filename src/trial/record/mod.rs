@@ -14,6 +14,5 @@ pub use grid::{Grid, Tick};
 pub use notable::Notable;
 pub use recorder::Recorder;
 pub use rules::{Ended, Rules};
-use sheet::Effects;
 pub use sheet::Sheet;
 pub use tally::{Tally, Times};

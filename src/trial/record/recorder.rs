@@ -17,7 +17,7 @@ pub struct Recorder {
     /// The last is the tick that requests are being picked up in.
     open: VecDeque<Open>,
     current: Tick,
-    /// The end of `current`, or never if that is the last tick, which stays open to the very end.
+    /// The end of `current`, or never once the last tick has been closed.
     turns_at: Duration,
     collector: UnboundedSender<(Tick, Sheet)>,
 }
@@ -48,7 +48,10 @@ impl Recorder {
     /// the old one, and says whether the worker had no time to spare in it.
     pub fn turn(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) {
         self.close_tick(close);
-        self.open_tick(self.grid.after(self.current).expect("the last tick never turns"));
+        match self.grid.after(self.current) {
+            Some(next) => self.open_tick(next),
+            None => self.turns_at = Duration::MAX,
+        }
         while self.open.len() > 1
             && let Some(open) = self.open.pop_front_if(|open| open.under_way == 0)
         {
@@ -56,12 +59,16 @@ impl Recorder {
         }
     }
 
-    /// Hands over every sheet. Requests that are still under way are not counted.
-    pub fn finish(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) {
-        self.close_tick(close);
+    /// Hands over every sheet. Requests that are still under way are not counted. Returns what was
+    /// counted by the clock after the last tick, as the backlog drained: it belongs in the totals,
+    /// but in a rate it would be a spike that never was.
+    pub fn finish(&mut self, close: impl FnOnce(Tick, &mut Sheet) -> bool) -> Sheet {
+        let mut aftermath = Sheet::default();
+        close(self.current, &mut aftermath);
         while let Some(open) = self.open.pop_front() {
             self.hand_over(open);
         }
+        aftermath
     }
 
     /// Notes a request that is due in the current tick, and returns that tick's number.
@@ -86,7 +93,7 @@ impl Recorder {
 
     fn open_tick(&mut self, tick: Tick) {
         self.current = tick;
-        self.turns_at = self.grid.after(tick).map_or(Duration::MAX, |_| tick.end);
+        self.turns_at = tick.end;
         self.open.push_back(Open {
             tick,
             sheet: self.rules.blank_sheet(),

@@ -60,7 +60,7 @@ impl Rules {
         if !request.closed_loop {
             sheet.lag.record(lag, 1);
         }
-        count_effects(sheet, ended);
+        count_costs(sheet, ended);
         let tally = tally_of(sheet, request);
         let counts = &mut tally.counts;
         counts.offered += 1;
@@ -125,26 +125,29 @@ fn tally_of<'a>(sheet: &'a mut Sheet, request: &Request) -> &'a mut Tally {
 }
 
 #[inline(always)]
-fn count_effects(sheet: &mut Sheet, &Ended { request, outcome, journey, .. }: &Ended<'_>) {
-    let effects = &mut sheet.effects;
+fn count_costs(sheet: &mut Sheet, &Ended { request, outcome, journey, .. }: &Ended<'_>) {
+    let costs = &mut sheet.costs;
     match outcome {
         Ok(Served::Read(found)) => match found.source {
-            Source::Edge => effects.edge_hits += 1,
-            Source::L1 => effects.l1_hits += 1,
-            Source::Filter => effects.filtered += 1,
+            Source::Edge => costs.edge_hits += 1,
+            Source::L1 => costs.l1_hits += 1,
+            Source::Filter => costs.filtered += 1,
             Source::Redis | Source::Miss => {}
         },
         Err(Unserved::Failed(error)) => *sheet.errors.entry(error).or_default() += 1,
         _ => {}
     }
     if request.key.is_hot() && journey.commands > 0 {
-        let fan_out = if request.write { &mut effects.hot_writes } else { &mut effects.hot_reads };
-        fan_out.requests += 1;
-        fan_out.commands += u64::from(journey.commands);
+        let (requests, commands) = match request.write {
+            true => (&mut costs.hot_writes, &mut costs.hot_write_commands),
+            false => (&mut costs.hot_reads, &mut costs.hot_read_commands),
+        };
+        *requests += 1;
+        *commands += u64::from(journey.commands);
     }
-    effects.retries += u64::from(journey.retries);
+    costs.retries += u64::from(journey.retries);
     if journey.limiter.max(journey.lock) > Spent::ZERO {
-        effects.waits += 1;
-        effects.waited += journey.limiter.get() + journey.lock.get();
+        costs.waits += 1;
+        costs.waited_s += (journey.limiter.get() + journey.lock.get()).as_secs_f64();
     }
 }

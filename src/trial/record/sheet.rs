@@ -1,11 +1,11 @@
 //! All that was measured over a stretch of time. Sheets add up.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use super::{Tally, Times};
 use crate::client::Traffic;
 use crate::origin::Usage;
+use crate::results::Costs;
 
 #[derive(Clone, Debug, Default)]
 pub struct Sheet {
@@ -15,29 +15,8 @@ pub struct Sheet {
     /// By node.
     pub traffic: Vec<Traffic>,
     pub origin: Usage,
-    pub effects: Effects,
+    pub costs: Costs,
     pub errors: BTreeMap<&'static str, u64>,
-}
-
-/// What the mechanisms did.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Effects {
-    pub hot_reads: FanOut,
-    pub hot_writes: FanOut,
-    pub edge_hits: u64,
-    pub l1_hits: u64,
-    pub filtered: u64,
-    pub invalidations: u64,
-    pub retries: u64,
-    pub waits: u64,
-    pub waited: Duration,
-}
-
-/// Requests that went to Redis, and the commands that they took.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FanOut {
-    pub requests: u64,
-    pub commands: u64,
 }
 
 impl Sheet {
@@ -54,7 +33,7 @@ impl Sheet {
         add_each(&mut self.origin.queries, &other.origin.queries, |ours, theirs| *ours += theirs);
         self.origin.peak_in_use = self.origin.peak_in_use.max(other.origin.peak_in_use);
         self.origin.peak_waiting = self.origin.peak_waiting.max(other.origin.peak_waiting);
-        self.effects.add(&other.effects);
+        self.costs.add(&other.costs);
         for (error, count) in &other.errors {
             *self.errors.entry(error).or_default() += count;
         }
@@ -70,24 +49,6 @@ impl Sheet {
 
     pub fn demand(&self) -> Vec<u64> {
         self.traffic.iter().map(|traffic| traffic.demand).collect()
-    }
-}
-
-impl Effects {
-    fn add(&mut self, other: &Self) {
-        for (ours, theirs) in
-            [(&mut self.hot_reads, other.hot_reads), (&mut self.hot_writes, other.hot_writes)]
-        {
-            ours.requests += theirs.requests;
-            ours.commands += theirs.commands;
-        }
-        self.edge_hits += other.edge_hits;
-        self.l1_hits += other.l1_hits;
-        self.filtered += other.filtered;
-        self.invalidations += other.invalidations;
-        self.retries += other.retries;
-        self.waits += other.waits;
-        self.waited += other.waited;
     }
 }
 
