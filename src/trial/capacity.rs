@@ -17,9 +17,9 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const QUEUE: Duration = Duration::from_millis(100);
 
 impl Rig {
-    /// A closed loop is exact against the link's limits. Against a CPU quota it wanders by half:
-    /// the generator sleeps while the node is stopped, and the node then pays to wake it. So such a
-    /// node is measured as a trial meets it, under arrivals that it cannot keep up with.
+    /// A closed loop is exact against the link's limits. Under a CPU quota, what a command costs
+    /// the node depends on how commands arrive, so it is measured as a trial meets it: under
+    /// arrivals that it cannot keep up with.
     pub(super) async fn measure_capacity(
         &self,
         scenario: &Scenario,
