@@ -27,6 +27,7 @@ async fn promote(replica: &Node, primary: &Node, scene: &Scene<'_>) -> Result<()
         if !is_silent {
             until(replica, "master_link_status", "up").await?;
             canvass(replica, scene).await?;
+            await_links(scene).await?;
         }
         replica
             .ask::<()>(cmd("CLUSTER").arg("FAILOVER").arg(is_silent.then_some("TAKEOVER")))
@@ -61,6 +62,30 @@ async fn canvass(replica: &Node, scene: &Scene<'_>) -> Result<(), Error> {
             let endpoint: Vec<_> = own.split([' ', ':', '@', ',']).skip(1).take(3).collect();
             replica.ask::<()>(cmd("CLUSTER").arg("MEET").arg(endpoint)).await?;
             sleep(RECHECK * 10).await;
+        }
+    }
+    Ok(())
+}
+
+/// Requests and votes are sent once, and only on links that are up. A MEET, also one that formed
+/// the cluster, drops a link for a moment.
+async fn await_links(scene: &Scene<'_>) -> Result<(), Error> {
+    let (silent, live): (Vec<_>, Vec<_>) =
+        scene.controls.cluster.nodes().into_iter().partition(|node| silent(node, scene));
+    let is_unsettled = |line: &str| {
+        let excused = silent.iter().any(|node| line.contains(&format!(" {}@", node.address)));
+        !excused && (line.contains("disconnected") || line.contains("handshake"))
+    };
+    // Twice over, because a node learns only a moment later that the other end dropped a link.
+    let mut settled = 0;
+    while settled < 2 {
+        sleep(RECHECK).await;
+        settled += 1;
+        for node in &live {
+            let nodes: String = node.ask(cmd("CLUSTER").arg("NODES")).await?;
+            if nodes.lines().any(is_unsettled) {
+                settled = 0;
+            }
         }
     }
     Ok(())
