@@ -52,7 +52,7 @@ pub fn all() {
     let preload = || {
         servers.nodes[0].ask::<()>("FLUSHALL");
         let yaml = format!(
-            "keys: {{pattern: 'key:$id', count: {PRELOADED}, size: 100B}}\nphases: [{{duration: 10ms, rate: 1}}]"
+            "redis: {{spare_memory: 8GB}}\nkeys: {{pattern: 'key:$id', count: {PRELOADED}, size: 100B}}\nphases: [{{duration: 10ms, rate: 1}}]"
         );
         run(&yaml, &["--url", &url]).trials::<1>()[0].generator.preload_s
     };

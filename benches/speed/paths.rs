@@ -11,6 +11,7 @@ use crate::tools::Tool;
 
 const LOAD: Load = Load { pipeline: 64, ..Load::USUAL };
 const SCENARIO: &str = "
+redis: {spare_memory: 8GB}
 apps: {instances: 1, connections: 50, pipeline: 64}
 keys: {pattern: 'key:$id', count: 100000, size: 100B}
 phases: [{duration: 1500ms, rate: max}]";

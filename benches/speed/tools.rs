@@ -98,7 +98,7 @@ fn scenario(load: &Load) -> String {
     let (read_only, writes) = if load.half_writes { (false, 50) } else { (true, 0) };
     let tls = if load.tls { ", tls: {ca: ca.pem}" } else { "" };
     format!(
-        "redis: {{read_only: {read_only}{tls}}}
+        "redis: {{read_only: {read_only}, spare_memory: 8GB{tls}}}
 apps: {{instances: {apps}, connections: {}, pipeline: {pipeline}, pool_timeout: 10s, timeout: 10s}}
 keys: {{pattern: 'key:$id', count: {keys}, zipf: 0.99, size: {size}B, writes: {writes}%}}
 phases: [{{duration: 60s, rate: max}}]",

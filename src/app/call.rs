@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::circuit_breaker::{Pass, Target};
 use super::{App, Journey, Unserved};
-use crate::client::{Command, NodeId, Op, Pending, Reply};
+use crate::client::{Command, NodeId, Pending, Reply};
 use crate::keyspace::Key;
 use crate::os::clock::Moment;
 
@@ -86,13 +86,7 @@ impl App {
     pub(super) async fn change_number(&self, command: Command, journey: &mut Journey) -> Called {
         let called = self.call_primary(command, journey).await;
         journey.unknown += u16::from(called.is_err_and(Unserved::is_unanswered));
-        if (command.op, called) == (Op::Incr, Ok(Reply::Integer(1))) {
-            self.host
-                .router
-                .adopt(command.place)
-                .into_iter()
-                .for_each(|expire| self.send_and_forget(expire));
-        }
+        self.host.keep_expiry(command, called);
         called
     }
 

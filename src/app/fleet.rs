@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 
 use super::bloom_filter::BloomFilter;
 use super::edge_cache::EdgeCache;
+use super::safety_expiry::Renewals;
 use crate::client::Router;
 use crate::detect::Detector;
 use crate::keyspace::Keyspace;
@@ -64,6 +65,7 @@ impl Fleet {
 pub struct Host {
     pub(super) fleet: Arc<Fleet>,
     pub(super) router: Rc<Router>,
+    pub(super) renewals: Option<Rc<Renewals>>,
     pub(super) start: Cell<Moment>,
     /// When the gates switch on.
     pub(super) gates_from: Cell<Moment>,
@@ -75,7 +77,8 @@ pub struct Host {
 impl Host {
     pub fn new(fleet: Arc<Fleet>, router: Rc<Router>) -> Self {
         let (start, gates_from, invalidations, errands) = Default::default();
-        Self { fleet, router, start, gates_from, invalidations, errands }
+        let renewals = Renewals::start(&router);
+        Self { fleet, router, renewals, start, gates_from, invalidations, errands }
     }
 
     pub fn begin(&self, start: Moment) {

@@ -22,6 +22,7 @@ mod read;
 mod rebuild;
 mod replicas;
 mod retry;
+mod safety_expiry;
 mod shelf;
 mod single_flight;
 mod store;

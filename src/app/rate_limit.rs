@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::Journey;
 use crate::keyspace::Key;
 use crate::os::clock::{self, Moment};
-use crate::scenario::{self, Rate};
+use crate::scenario::{self, Rate, capped_time};
 
 /// The default burst is this much of the rate.
 const BURST: Duration = Duration::from_millis(20);
@@ -33,7 +33,7 @@ struct Pace {
 impl RateLimit {
     pub fn new(settings: scenario::RateLimit, apps: u32, capacity: Option<f64>) -> Self {
         let pace = |rate: Rate| {
-            let gap = Duration::from_secs_f64(f64::from(apps) / rate.per_second(capacity));
+            let gap = capped_time(f64::from(apps) / rate.per_second(capacity));
             let burst = settings.burst.map_or(BURST, |burst| gap * burst / apps);
             Pace { gap, slack: burst.saturating_sub(gap) }
         };

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::exit::{note, print};
+use super::output::{note, print};
 use super::{Exit, ScenarioArgs, Stop};
+use crate::report::plain;
 use crate::results::figures::{bytes, counted, percent, seconds};
 use crate::scenario::{Mitigation, Pace, Plan, Scenario, TrialPlan};
 use crate::trial::Forecast;
@@ -34,11 +35,9 @@ pub fn execute(args: &ScenarioArgs) -> Result<Exit, Stop> {
     lines.push("\nTrials, with the most memory that each could take:".into());
     let width =
         plan.trials.iter().map(|trial| trial.mitigation.name.chars().count()).max().unwrap_or(0);
-    lines.extend(
-        plan.trials
-            .iter()
-            .map(|trial| format!("  {:width$}  {}", trial.mitigation.name, needs(trial))),
-    );
+    for trial in &plan.trials {
+        lines.push(format!("  {:width$}  {}", trial.mitigation.name, needs(trial)?));
+    }
     print(lines.join("\n")).map(|()| Exit::Done)
 }
 
@@ -74,7 +73,9 @@ fn phases(scenario: &Scenario) -> Vec<String> {
         ));
         let top = forecast.workload.expected_top(index, TOP_KEYS).into_iter();
         let top: Vec<_> = top
-            .map(|(key, share)| format!("{} {}", forecast.keyspace.label(key), percent(share)))
+            .map(|(key, share)| {
+                format!("{} {}", plain(&forecast.keyspace.label(key)), percent(share))
+            })
             .collect();
         lines.push(format!("  top keys  {}", top.join(", ")));
         if scenario.redis.shards > 1 {
@@ -87,15 +88,23 @@ fn phases(scenario: &Scenario) -> Vec<String> {
     lines
 }
 
-fn needs(trial: &TrialPlan) -> String {
+fn needs(trial: &TrialPlan) -> Result<String, Stop> {
     let Forecast { footprint, nodes, .. } = Forecast::new(trial);
-    let servers = match &trial.scenario.redis.url {
-        Some(url) => format!("on {url}"),
-        None => format!("on {}", counted(nodes as u64, "lab node")),
-    };
-    format!(
-        "{} of keys {servers}, {} in hotshard's caches and connections",
-        bytes(footprint.lab(trial)),
-        bytes(footprint.generator)
-    )
+    footprint.check_origin_rows(trial).map_err(Stop::refused)?;
+    let (redis, keys) = (&trial.scenario.redis, bytes(footprint.lab(trial)));
+    let buffers = footprint.by_shard[0].buffers(footprint.clients, trial.scenario.apps.pipeline);
+    let buffers = bytes(buffers as u64);
+    let mut parts = vec![match &redis.url {
+        Some(url) if redis.read_only => {
+            format!("{buffers} of connections on {url}, and their replies")
+        }
+        Some(url) => format!("{keys} of keys and {buffers} of connections and buffers on {url}"),
+        None => format!("{keys} of keys on {}", counted(nodes as u64, "lab node")),
+    }];
+    parts.push(format!("{} in hotshard's caches and connections", bytes(footprint.generator)));
+    if !footprint.origin_rows.is_empty() {
+        let rows = counted(footprint.origin_rows.iter().sum(), "row");
+        parts.push(format!("{rows} in each of the origin's two tables"));
+    }
+    Ok(parts.join(", "))
 }

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Stop, note, print};
+use super::exit::{Exit, Stop};
+use super::output::{note, print_styled};
 use crate::report::Comparison;
 use crate::results::Run;
 
@@ -21,9 +22,9 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
     let before = Run::open(&args.before).map_err(Stop::refused)?;
     let after = Run::open(&args.after).map_err(Stop::refused)?;
     let comparison = Comparison::new(&before, &after);
-    print(comparison.table())?;
+    print_styled(comparison.table())?;
     if let Some(dir) = &args.out {
-        comparison.write(dir).map_err(Stop::unavailable)?;
+        comparison.write(dir)?;
         note(format_args!("\nPicture: {}", dir.join("compare.png").display()));
     }
     Ok(Exit::Done)

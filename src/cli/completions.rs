@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::exit::print;
+use super::output::print_styled;
 use super::{Cli, Exit, Stop};
 
 #[derive(Debug, clap::Args)]
@@ -16,6 +16,6 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
     // Through a buffer, because the generator panics if it cannot write.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Cli::command(), "hotshard", &mut script);
-    print(String::from_utf8_lossy(&script).trim_end())?;
+    print_styled(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Exit::Done)
 }

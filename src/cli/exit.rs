@@ -1,8 +1,10 @@
 //! How a command ends.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::process::ExitCode;
+
+use super::output::note;
+use crate::os::Interrupt;
 
 /// The exit codes that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub enum Exit {
     /// A server could not be started, reached or logged in to, or output could not be written.
     Unavailable = 3,
     Inconclusive = 4,
-    Interrupted = 130,
+    Interrupted = Interrupt::EXIT_CODE as isize,
 }
 
 impl From<Exit> for ExitCode {
@@ -43,15 +45,4 @@ impl Stop {
         note(format_args!("error: {}", self.message));
         self.exit
     }
-}
-
-/// Prints a command's output. Unlike `println!`, a closed stdout is an error and not a panic.
-pub fn print(text: impl Display) -> Result<(), Stop> {
-    writeln!(io::stdout().lock(), "{text}")
-        .map_err(|error| Stop::unavailable(format_args!("cannot write to stdout: {error}")))
-}
-
-/// Prints a line on stderr. If that is closed there is nobody left to tell.
-pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr().lock(), "{text}");
 }

@@ -58,10 +58,10 @@ async fn search(
             ));
             break;
         }
-        let trial = match rig.play(&scaled, observer).await.into_result() {
-            Ok(trial) => trial,
-            Err(stopped) => {
-                error = Some(stopped);
+        let trial = match rig.play(&scaled, observer).await {
+            Played { trial: Some(trial), error: None } => trial,
+            stopped => {
+                (shown, error) = (shown.or(stopped.trial), stopped.error);
                 break;
             }
         };

@@ -1,6 +1,6 @@
 //! `hotshard list`
 
-use super::exit::print;
+use super::output::print;
 use super::{Exit, Stop};
 use crate::scenario::{BUILT_INS, Overrides, Plan, Source};
 

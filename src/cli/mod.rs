@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod completions;
+mod consent;
 mod exit;
 mod folder;
 mod headroom;
@@ -11,6 +12,7 @@ mod list;
 mod merge;
 mod metrics;
 mod new;
+mod output;
 mod progress;
 mod report;
 mod run;

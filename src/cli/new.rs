@@ -1,6 +1,6 @@
 //! `hotshard new`
 
-use super::exit::print;
+use super::output::print;
 use super::{Exit, Stop};
 use crate::scenario::BuiltIn;
 

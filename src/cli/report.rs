@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::exit::{Exit, Stop, note, print};
+use super::exit::{Exit, Stop};
+use super::output::{note, print_styled};
 use crate::report;
 use crate::results::Run;
 
@@ -35,8 +36,17 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
 
 /// Writes the report's files, then prints its table.
 pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<Exit, Stop> {
-    report::write_only(run, only, dir).map_err(Stop::unavailable)?;
-    print(report::table(&run.only(only)))?;
+    report::write_only(run, only, dir)?;
+    print_styled(report::table(&run.only(only)))?;
     note(format_args!("\nReport: {}", dir.join("report.html").display()));
     Ok(Exit::Done)
+}
+
+impl From<report::Error> for Stop {
+    fn from(error: report::Error) -> Self {
+        match error {
+            report::Error::NotOurs { .. } => Self::refused(error),
+            report::Error::Write { .. } => Self::unavailable(error),
+        }
+    }
 }

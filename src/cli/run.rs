@@ -41,7 +41,7 @@ pub struct Args {
     /// Show no progress
     #[arg(long)]
     pub quiet: bool,
-    /// Load addresses that are not loopback without asking
+    /// Agree to load addresses that are not loopback, and to send REDISCLI_AUTH to a server that only the file names
     #[arg(long)]
     pub yes: bool,
     /// Serve Prometheus metrics during the run, at HOST:PORT, or at PORT on loopback

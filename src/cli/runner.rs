@@ -1,17 +1,17 @@
 //! What `run` and `headroom` share: check, measure 1x, play, store, then report.
 
-use std::io::{self, IsTerminal};
+use std::cell::RefCell;
 
-use super::exit::{note, print};
 use super::folder::Folder;
 use super::metrics::Metrics;
+use super::output::{note, print_json, print_styled};
 use super::progress::Progress;
 use super::run::Args;
-use super::{Exit, Stop};
+use super::{Exit, Stop, consent};
 use crate::os::{Interrupt, clock};
 use crate::report;
-use crate::results::{self, FORMAT, Run, Verdict};
-use crate::scenario::{Address, Plan, TrialPlan, hide_passwords};
+use crate::results::{self, FORMAT, Run, Trial, Verdict};
+use crate::scenario::{Plan, TrialPlan, hide_passwords};
 use crate::trial::{self, Event, Observer, Options, Played, Rig};
 
 const HARM: &str = "hotshard will load it hard, which can hurt its other users";
@@ -24,7 +24,7 @@ pub fn run(
 ) -> Result<Exit, Stop> {
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let metrics = args.metrics.map(Metrics::serve).transpose()?;
-    let folder = Folder::claim(args.out.as_deref(), &plan.scenario.name)?;
+    let folder = Folder::claim(args.out.as_deref(), &outline(args, plan))?;
     let (run, stop) = clock::block_on(async {
         let mut rig = check(args, plan).await?;
         let mut run = blank_run(args, plan, &rig);
@@ -50,7 +50,8 @@ pub fn run(
     }
 }
 
-/// Nothing is sent to an address that is not loopback until the user has agreed.
+/// Nothing is sent to an address that is not loopback, and no password where only the file says,
+/// until the user has agreed.
 async fn check(args: &Args, plan: &Plan) -> Result<Rig, Stop> {
     let interrupt = Interrupt::listen().map_err(Stop::unavailable)?;
     let options = |allow_remote| Options {
@@ -60,25 +61,36 @@ async fn check(args: &Args, plan: &Plan) -> Result<Rig, Stop> {
         slice: args.slice,
         start_at: args.start_at,
     };
-    let checked = Rig::check(plan, options(args.yes), interrupt.clone()).await;
-    if let Some(address) = checked.as_ref().err().and_then(trial::Error::needs_consent)
-        && io::stdin().is_terminal()
-    {
-        tokio::select! {
-            () = interrupt.raised() => return Err(trial::Error::Interrupted.into()),
-            agreed = ask_consent(address, HARM) => if !agreed { return Err(Stop::refused(format!("nothing was sent to {address}"))) },
+    let consenting = async {
+        if !args.yes {
+            consent::to_disclose(&plan.disclosures).await?;
         }
-        return Ok(Rig::check(plan, options(true), interrupt).await?);
+        let checked = Rig::check(plan, options(args.yes), interrupt.clone()).await;
+        if let Some(address) = checked.as_ref().err().and_then(trial::Error::needs_consent)
+            && consent::to_load(address, HARM).await
+        {
+            return Ok(Rig::check(plan, options(true), interrupt.clone()).await?);
+        }
+        Ok(checked?)
+    };
+    tokio::select! {
+        biased;
+        checked = consenting => checked,
+        () = interrupt.raised() => Err(trial::Error::Interrupted.into()),
     }
-    Ok(checked?)
 }
 
-pub async fn ask_consent(address: &Address, harm: &str) -> bool {
-    note(format_args!("{address} is not on this machine. {harm}. Go on? [y/N]"));
-    let (sender, answer) = tokio::sync::oneshot::channel();
-    // A thread of its own, which Ctrl-C need not wait for.
-    std::thread::spawn(|| sender.send(io::stdin().lines().next()));
-    matches!(answer.await, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+/// The run with each trial named and not yet played, which tells the files that it will write.
+fn outline(args: &Args, plan: &Plan) -> Run {
+    let rounds =
+        (0..args.repeat).flat_map(|round| plan.trials.iter().map(move |entry| (round, entry)));
+    let named = |(round, entry): (u32, &TrialPlan)| Trial {
+        name: entry.mitigation.name.clone(),
+        swept: entry.swept.clone(),
+        round,
+        ..Trial::default()
+    };
+    Run { name: plan.scenario.name.clone(), trials: rounds.map(named).collect(), ..Run::default() }
 }
 
 fn blank_run(args: &Args, plan: &Plan, rig: &Rig) -> Run {
@@ -132,20 +144,29 @@ async fn play_all(
         run.capacity = Some(rig.calibrate(&plan.scenario).await?);
         progress.measured(rig.capacity);
     }
-    let observer = |event: Event<'_>| {
-        progress.observe(event, rig.capacity);
-        metrics.inspect(|metrics| metrics.observe(event, rig.capacity));
-    };
+    let run = RefCell::new(run);
     for (index, entry) in plan.trials.iter().cycle().take(trials).enumerate() {
+        let round = (index / plan.trials.len()) as u32;
+        let store = |trial: Trial, complete: bool| {
+            let mut run = run.borrow_mut();
+            run.trials.truncate(index);
+            run.trials.push(Trial { round, ..trial });
+            run.complete = complete;
+            run.save(folder.path())
+        };
+        let observer = |event: Event<'_>| {
+            if let Event::Measured(trial) = event {
+                // If this fails, so will the save at the trial's end, which reports it.
+                let _ = store(trial.clone(), false);
+            }
+            progress.observe(event, rig.capacity);
+            metrics.inspect(|metrics| metrics.observe(event, rig.capacity));
+        };
         progress.begin(index, trials, entry);
         let Played { trial, error } = play(rig, entry, &observer, &progress).await;
-        if let Some(mut trial) = trial {
-            (trial.round, trial.swept) =
-                ((index / plan.trials.len()) as u32, trial.swept.as_deref().map(hide_passwords));
+        if let Some(trial) = trial {
             progress.played(&trial);
-            run.trials.push(trial);
-            run.complete = error.is_none() && index + 1 == trials;
-            run.save(folder.path()).map_err(Stop::unavailable)?;
+            store(trial, error.is_none() && index + 1 == trials).map_err(Stop::unavailable)?;
         }
         error.map_or(Ok(()), Err)?;
     }
@@ -161,8 +182,8 @@ fn publish(args: &Args, run: &Run, folder: &Folder) -> Result<(), Stop> {
     };
     let drawn = report::write(run, folder.path()).map_err(Stop::unavailable);
     let printed = match args.json {
-        true => print(serde_json::to_string_pretty(run).map_err(Stop::unavailable)?),
-        false => print(report::table(run)),
+        true => print_json(run),
+        false => print_styled(report::table(run)),
     };
     if drawn.is_ok() && !args.quiet {
         note(format_args!(
@@ -176,7 +197,7 @@ fn publish(args: &Args, run: &Run, folder: &Folder) -> Result<(), Stop> {
 impl From<trial::Error> for Stop {
     fn from(error: trial::Error) -> Self {
         let exit = match error {
-            trial::Error::Interrupted => Exit::Interrupted,
+            _ if error.is_interrupt() => Exit::Interrupted,
             _ if error.is_refusal() => Exit::Refused,
             _ => Exit::Unavailable,
         };

@@ -1,14 +1,12 @@
 //! `hotshard scan`.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
 
-use super::exit::print;
-use super::runner::ask_consent;
-use super::{Exit, Stop};
+use super::output::{print_json, print_styled};
+use super::{Exit, Stop, consent};
 use crate::client::{self, Cluster, Connector};
 use crate::detect::probe::{self, MOST_KEYS};
 use crate::os::{Interrupt, clock};
@@ -58,6 +56,9 @@ pub struct Args {
     /// The private key of --tls-cert
     #[arg(long, value_name = "PEM", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
+    /// The name that every node's certificate must bear [default: the node's own host]
+    #[arg(long, value_name = "NAME")]
+    tls_server_name: Option<String>,
     /// Reach a node that announces FROM at TO; give it once for each node
     #[arg(long, value_name = "FROM=TO", value_parser = parse_mapping)]
     address_map: Vec<(Address, Address)>,
@@ -82,11 +83,9 @@ impl Args {
     fn connector(&self) -> Result<Connector, Stop> {
         let url = self.url.parse::<ServerUrl>().map_err(Stop::refused)?.or_password_from_env();
         let (ca, cert, key) = (self.tls_ca.clone(), self.tls_cert.clone(), self.tls_key.clone());
-        let files = Tls { ca, cert, key };
+        let files = Tls { ca, cert, key, server_name: self.tls_server_name.clone() };
         if !url.tls && files != Tls::default() {
-            return Err(Stop::refused(
-                "--tls-ca and --tls-cert need a URL that starts with rediss://",
-            ));
+            return Err(Stop::refused("the --tls flags need a URL that starts with rediss://"));
         }
         let mut connector = Connector::new(url, &files, self.address_map.iter().cloned().collect())
             .map_err(|error| Stop::refused(in_flags(&error)))?;
@@ -105,8 +104,8 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
     })
     .map_err(Stop::unavailable)??;
     match args.json {
-        true => print(serde_json::to_string_pretty(&findings).map_err(Stop::unavailable)?)?,
-        false => print(findings)?,
+        true => print_json(&findings)?,
+        false => print_styled(findings)?,
     }
     Ok(Exit::Done)
 }
@@ -116,7 +115,7 @@ async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, Stop
     let mut reached = scan::reach(connector.clone(), replicas).await;
     if let Err(client::Error::Remote { address }) = &reached {
         let harm = "A scan changes nothing there, but it adds load";
-        if !(io::stdin().is_terminal() && ask_consent(address, harm).await) {
+        if !consent::to_load(address, harm).await {
             return Err(Stop::refused(format!(
                 "{address} is not a loopback address, so nothing was sent to it; pass --yes to scan it"
             )));
@@ -142,8 +141,15 @@ impl From<scan::Error> for Stop {
 
 /// The client's advice names a scenario's settings, which here are flags.
 fn in_flags(error: &client::Error) -> String {
-    let advice = error.to_string().replace("`redis.address_map`", "--address-map");
-    advice.replace("`redis.tls`", "--tls-ca, --tls-cert or --tls-key")
+    let flags = [
+        ("`redis.address_map`", "--address-map"),
+        ("`redis.tls.ca`", "--tls-ca"),
+        ("`redis.tls.cert`", "--tls-cert"),
+        ("`redis.tls.key`", "--tls-key"),
+        ("`redis.tls.server_name`", "--tls-server-name"),
+        ("`redis.tls`", "--tls-ca, --tls-cert or --tls-key"),
+    ];
+    flags.iter().fold(error.to_string(), |advice, (setting, flag)| advice.replace(setting, flag))
 }
 
 fn parse_length(text: &str) -> Result<Duration, String> {

@@ -1,6 +1,6 @@
 //! `hotshard schema`
 
-use super::exit::print;
+use super::output::print;
 use super::{Exit, Stop};
 use crate::scenario::json_schema;
 

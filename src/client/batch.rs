@@ -1,36 +1,56 @@
 //! Many commands outside the load: the preload, an audit, the clean-up.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Client, Cluster, Command, Encoder, Error, Op, Reply, Router, Settings};
-use crate::os::clock::Moment;
+use futures_util::FutureExt;
+use tokio::time::timeout;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+use super::{
+    Client, Cluster, Command, Encoder, Error, Failure, NodeId, Op, Pending, Reply, Router, Settings,
+};
+use crate::os::clock::Moment;
+use crate::scenario::{Address, limits};
+
+/// A node that owes an answer, and has sent nothing for this long, is given up on.
+const LONGEST_SILENCE: Duration = Duration::from_secs(6);
+/// One that was given up on before gets this long to show that it is back.
+const SECOND_CHANCE: Duration = Duration::from_secs(1);
+/// A large value gets the time to cross a link that is this slow, in bytes per second.
+const SLOWEST_LINK: u64 = 1 << 20;
+const CHECK_EVERY: Duration = Duration::from_millis(100);
 /// The most commands, and the most bytes of values, that are under way at once.
 const WINDOW: usize = 4096;
 const WINDOW_BYTES: u64 = 8 << 20;
 
 /// Sends commands to the primaries as fast as they take them, bypassing the link.
 pub struct Batch {
-    client: Client,
+    client: RefCell<Rc<Client>>,
     pub router: Rc<Router>,
+    /// When each node was found to owe an answer. That stands until it is heard from.
+    awaited: RefCell<BTreeMap<NodeId, Moment>>,
 }
+
+type Window<'a> = VecDeque<(Command, NodeId, Pending<'a>)>;
 
 impl Batch {
     pub fn new(cluster: Arc<Cluster>, encoder: Encoder) -> Self {
-        let settings = Settings {
-            connections: 1,
-            pipeline: WINDOW as u32,
-            pool_timeout: PATIENCE,
-            timeout: PATIENCE,
-            replica_reads: false,
-            crosses_link: false,
-        };
-        let router = Router::new(cluster, encoder);
-        Self { client: Client::new(router.clone(), settings), router }
+        let router = Router::new(cluster, encoder, None);
+        Self { client: client(&router).into(), router, awaited: RefCell::default() }
+    }
+
+    /// Sends later commands on new connections. After a failover, an address may lead elsewhere.
+    pub fn reconnect(&self) {
+        self.client.replace(client(&self.router));
+    }
+
+    /// A node that has owed an answer, and sent nothing, for longer than `time`.
+    pub fn silent_node(&self, time: Duration) -> Option<Address> {
+        let silent = self.awaited.borrow().keys().copied().find(|&node| self.silence(node) > time);
+        silent.map(|node| self.router.cluster.node(node).address.clone())
     }
 
     pub async fn send(&self, commands: impl IntoIterator<Item = Command>) -> Result<(), Error> {
@@ -44,14 +64,9 @@ impl Batch {
         commands: impl IntoIterator<Item = Command>,
         mut read: impl FnMut(Command, Reply),
     ) -> Result<(), Error> {
-        let keyspace = &self.router.encoder.keyspace;
-        let size = |command: Command| match command.op {
-            Op::Set(..) => keyspace.piece_size(command.place.key),
-            _ => 0,
-        };
-        let (mut commands, mut window, mut bytes) = (commands.into_iter(), VecDeque::new(), 0);
+        let (client, began) = (self.client.borrow().clone(), Moment::now());
+        let (mut commands, mut window, mut bytes) = (commands.into_iter(), Window::new(), 0);
         let (mut failed, mut outcome) = (Vec::new(), Ok(()));
-        Moment::now();
         loop {
             while window.len() < WINDOW
                 && bytes < WINDOW_BYTES
@@ -60,22 +75,84 @@ impl Batch {
             {
                 let node = self.router.primary(command.place);
                 if !failed.contains(&node) {
-                    window.push_back((command, node, self.client.send(node, command)));
-                    bytes += size(command);
+                    window.push_back((command, node, client.send(node, command)));
+                    bytes += self.size(command);
                 }
             }
-            let Some((command, node, answer)) = window.pop_front() else { return outcome };
-            bytes -= size(command);
-            match answer.await.reply {
+            let Some((command, node, mut pending)) = window.pop_front() else { return outcome };
+            bytes -= self.size(command);
+            if failed.contains(&node) {
+                continue;
+            }
+            let reply = match (&mut pending).now_or_never() {
+                Some(answer) => answer.reply,
+                None => self.wait((command, node, pending), &window, began).await,
+            };
+            match reply {
                 Ok(reply) => read(command, reply),
-                Err(_) if failed.contains(&node) => {}
                 Err(failure) => {
                     failed.push(node);
-                    let address = self.router.cluster.node(node).address.clone();
-                    let key = String::from_utf8_lossy(&keyspace.name(command.place)).into();
-                    outcome = outcome.and(Err(Error::Failed { address, key, failure }));
+                    let why_down =
+                        client.why_down(node).filter(|_| failure == Failure::Unreachable);
+                    let error = why_down.unwrap_or_else(|| self.error(command, node, failure));
+                    outcome = outcome.and(Err(error));
                 }
             }
         }
     }
+
+    /// Waits for as long as the node keeps answering, however slowly. The silence of the nodes that
+    /// owe the `rest` counts meanwhile, so that waits for several do not add up.
+    async fn wait(
+        &self,
+        (command, node, mut pending): (Command, NodeId, Pending<'_>),
+        rest: &Window<'_>,
+        began: Moment,
+    ) -> Result<Reply, Failure> {
+        let patience = LONGEST_SILENCE + Duration::from_secs(self.size(command) / SLOWEST_LINK);
+        while self.silence(node) < patience || Moment::now() < began + SECOND_CHANCE {
+            if let Ok(answer) = timeout(CHECK_EVERY, &mut pending).await {
+                return answer.reply;
+            }
+            let unanswered = rest.iter().filter(|(_, _, pending)| !pending.is_answered());
+            for owing in unanswered.map(|&(_, node, _)| node).chain([node]) {
+                if self.silence(owing).is_zero() {
+                    self.awaited.borrow_mut().insert(owing, Moment::now());
+                }
+            }
+        }
+        Err(Failure::Timeout)
+    }
+
+    fn silence(&self, node: NodeId) -> Duration {
+        match self.awaited.borrow().get(&node) {
+            Some(&since) if self.router.meter(node).heard.get() < since => Moment::now() - since,
+            _ => Duration::ZERO,
+        }
+    }
+
+    fn size(&self, command: Command) -> u64 {
+        match command.op {
+            Op::Set(..) => self.router.encoder.keyspace.piece_size(command.place.key),
+            _ => 0,
+        }
+    }
+
+    fn error(&self, command: Command, node: NodeId, failure: Failure) -> Error {
+        let address = self.router.cluster.node(node).address.clone();
+        let key = String::from_utf8_lossy(&self.router.encoder.keyspace.name(command.place)).into();
+        Error::Failed { address, key, failure }
+    }
+}
+
+fn client(router: &Rc<Router>) -> Rc<Client> {
+    let settings = Settings {
+        connections: 1,
+        pipeline: WINDOW as u32,
+        pool_timeout: limits::TIME,
+        timeout: limits::TIME,
+        replica_reads: false,
+        crosses_link: false,
+    };
+    Rc::new(Client::new(router.clone(), settings))
 }

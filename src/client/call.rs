@@ -77,6 +77,10 @@ impl Calls {
         Poll::Pending
     }
 
+    pub fn is_done(&self, id: CallId) -> bool {
+        matches!(self.0[id].progress, Progress::Done(_))
+    }
+
     pub fn abandon(&mut self, id: CallId) {
         if let Progress::Done(_) = std::mem::replace(&mut self.0[id].progress, Progress::Abandoned)
         {

@@ -8,7 +8,8 @@ use redis::{Value, cmd};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
-use super::topology::{SlotRange, replicas_in};
+use super::proxy::is_proxy;
+use super::topology::{SlotRange, UNKNOWN_HOST, replicas_in};
 use super::{Connector, Error, Node, NodeId, Shard, Topology};
 use crate::keyspace::{Slot, SlotMap};
 use crate::scenario::{Address, Limits};
@@ -25,7 +26,15 @@ pub struct Cluster {
     nodes: RwLock<Vec<Arc<Node>>>,
     topology: watch::Sender<Arc<Topology>>,
     doubted: Notify,
-    hides_topology: bool,
+    hidden: Option<Hidden>,
+}
+
+/// Why the address in the URL was taken for a standalone server, though it may not be one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hidden {
+    ClusterRefused,
+    /// It announces the nodes of a cluster, but serves their keys itself.
+    BehindProxy,
 }
 
 impl Cluster {
@@ -39,13 +48,12 @@ impl Cluster {
         let connector = Arc::new(connector);
         let seed = Node::new(connector.clone(), connector.seed().clone(), limits);
         let (nodes, topology, doubted) = Default::default();
-        let mut cluster =
-            Self { connector, limits, nodes, topology, doubted, hides_topology: false };
+        let mut cluster = Self { connector, limits, nodes, topology, doubted, hidden: None };
         match cluster.read_slots(&seed).await {
             Ok(true) => return Ok(cluster),
             Ok(false) => {}
             Err(Error::Refused { reason, .. }) if reason.contains("cluster support disabled") => {}
-            Err(error) if error.is_unsupported() => cluster.hides_topology = true,
+            Err(error) if error.is_unsupported() => cluster.hidden = Some(Hidden::ClusterRefused),
             Err(error) => return Err(error),
         }
         let mut members = vec![seed.address.clone()];
@@ -57,18 +65,51 @@ impl Cluster {
                     .map(|(host, port)| cluster.connector.resolve(&seed.address, host, *port)),
             );
         }
-        let shards = vec![cluster.enrol_shard(&members, 0)];
-        cluster.topology.send_replace(Arc::new(Topology { shards, slots: Vec::new() }));
+        cluster.serve_from(&members);
         Ok(cluster)
+    }
+
+    /// Sends everything to the address in the URL, if the announced nodes would be a way around it.
+    /// `names` are keys that do not exist, and that this user may read.
+    pub async fn stay_behind_proxy(
+        &mut self,
+        names: impl Iterator<Item = Vec<u8>>,
+    ) -> Result<(), Error> {
+        let (seed, nodes) = (self.connector.seed().clone(), self.nodes());
+        if nodes.iter().any(|node| node.address == seed) {
+            return Ok(());
+        }
+        let asked = Node::new(self.connector.clone(), seed.clone(), self.limits);
+        if is_proxy(&asked, &self.topology(), names).await? {
+            self.hidden = Some(Hidden::BehindProxy);
+        } else if nodes.len() > 1 {
+            return Ok(());
+        }
+        self.nodes = RwLock::default();
+        self.serve_from(&[seed]);
+        Ok(())
+    }
+
+    /// Moves on from a standalone server that has become a replica, to the primary that it names.
+    pub async fn follow_demotion(&self) -> Result<(), Error> {
+        if self.topology().is_cluster() {
+            return Ok(());
+        }
+        let demoted = self.node(self.topology().shards[0].primary);
+        demoted.hang_up();
+        let info = demoted.info("replication").await?;
+        if let Some((host, port)) = info.get::<String>("master_host").zip(info.get("master_port")) {
+            self.serve_from(&[self.connector.resolve(&demoted.address, &host, port)]);
+        }
+        Ok(())
     }
 
     pub fn connector(&self) -> &Connector {
         &self.connector
     }
 
-    /// Whether the server refused CLUSTER, and so was taken for a standalone one.
-    pub fn hides_topology(&self) -> bool {
-        self.hides_topology
+    pub fn hidden(&self) -> Option<Hidden> {
+        self.hidden
     }
 
     pub fn topology(&self) -> Arc<Topology> {
@@ -106,6 +147,9 @@ impl Cluster {
     /// The node that a redirect from `informant` names, such as `MOVED 3999 127.0.0.1:6381`.
     pub(super) fn redirect_target(&self, informant: &Node, error: &[u8]) -> Option<NodeId> {
         let (host, port) = str::from_utf8(error).ok()?.split(' ').nth(2)?.rsplit_once(':')?;
+        if host == UNKNOWN_HOST || self.hidden == Some(Hidden::BehindProxy) {
+            return None;
+        }
         let address = self.connector.resolve(&informant.address, host, port.parse().ok()?);
         // Nothing says which shard a node that is new to us belongs to, so it gets one of its own.
         Some(self.enrol(&address, self.topology().shards.len(), true))
@@ -135,23 +179,48 @@ impl Cluster {
         let Some(ranges) = SlotRange::parse_all(&reply).filter(|ranges| !ranges.is_empty()) else {
             return Ok(false);
         };
+        let members = ranges.iter().map(|range| self.members(informant, range));
+        let members: Vec<_> = members.collect::<Result<_, _>>()?;
+        let mut primaries: Vec<_> = members.iter().filter_map(|it| self.id_of(&it[0])).collect();
         let mut topology = Topology::clone(&self.topology());
         topology.slots.resize(Slot::COUNT, 0);
-        for range in ranges {
-            let resolve = |(host, port): &(String, u16)| {
-                self.connector.resolve(&informant.address, host, *port)
-            };
-            let members: Vec<_> = range.nodes.iter().map(resolve).collect();
-            let known = self.nodes().into_iter().find(|node| members.contains(&node.address));
-            let number = known.map_or(topology.shards.len(), |node| node.shard);
+        for (range, members) in ranges.into_iter().zip(members) {
+            let known =
+                topology.shard_led_by(self.id_of(&members[0]), *range.slots.start(), &primaries);
+            let number = known.unwrap_or(topology.shards.len());
             topology.shards.resize(topology.shards.len().max(number + 1), Shard::default());
             topology.shards[number] = self.enrol_shard(&members, number);
+            primaries.push(topology.shards[number].primary);
             topology.slots[range.slots].fill(number as u16);
         }
         if topology != *self.topology() {
             self.topology.send_replace(Arc::new(topology));
         }
         Ok(true)
+    }
+
+    /// The addresses of a range's primary and replicas. A replica with no host is left out.
+    fn members(&self, informant: &Node, range: &SlotRange) -> Result<Vec<Address>, Error> {
+        if let (host, port) = &range.nodes[0]
+            && host == UNKNOWN_HOST
+        {
+            return Err(Error::UnknownHost { address: informant.address.clone(), port: *port });
+        }
+        let known = range.nodes.iter().filter(|(host, _)| host != UNKNOWN_HOST);
+        Ok(known
+            .map(|(host, port)| self.connector.resolve(&informant.address, host, *port))
+            .collect())
+    }
+
+    /// Takes `members` for a standalone primary and its replicas.
+    fn serve_from(&self, members: &[Address]) {
+        let shards = vec![self.enrol_shard(members, 0)];
+        self.topology.send_replace(Arc::new(Topology { shards, slots: Vec::new() }));
+    }
+
+    fn id_of(&self, address: &Address) -> Option<NodeId> {
+        let nodes = self.nodes.read().expect("nothing panics while it adds a node");
+        nodes.iter().position(|node| node.address == *address)
     }
 
     fn enrol_shard(&self, members: &[Address], shard: usize) -> Shard {

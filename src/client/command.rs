@@ -65,7 +65,7 @@ impl Op {
 pub struct Ttl(NonZeroU32);
 
 impl Ttl {
-    pub(super) fn millis(self) -> u32 {
+    pub fn millis(self) -> u32 {
         self.0.get()
     }
 }

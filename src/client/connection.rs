@@ -12,6 +12,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::connector::Stream;
+use super::reply::intern_error;
 use super::{Failure, Node, NodeId, Op, Reply, Scanner, Shared, State};
 use crate::os::clock::{self, Moment, Sleep};
 
@@ -28,7 +29,10 @@ pub(super) async fn keep_open(
 ) {
     loop {
         if stream.is_none() {
-            stream = client.open(&node).await.ok();
+            match client.open(&node).await {
+                Ok(opened) => stream = Some(opened),
+                Err(error) => client.with_pool(node.id, |pool, _| pool.why_down = Some(error)),
+            }
         }
         let pause = match stream.take() {
             Some(stream) => {
@@ -112,16 +116,16 @@ impl<'a> Session<'a> {
             return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
         }
         let state = &mut *client.state.borrow_mut();
-        state.pool(self.node.id).meter.bytes.update(|bytes| bytes + input.len() as u64);
+        let meter = &state.pool(self.node.id).meter;
+        meter.bytes.update(|bytes| bytes + input.len() as u64);
+        meter.heard.set(now);
         while let Some((reply, size)) = self.scanner.scan(&mut input).map_err(io::Error::other)? {
             let line = &state.pool(self.node.id).lines[self.index];
             let expected =
                 line.expected.get(self.crossing.len()).ok_or(io::ErrorKind::InvalidData)?;
-            let target = match reply {
-                Reply::Error("MOVED" | "ASK") => {
-                    client.router.cluster.redirect_target(self.node, self.scanner.error())
-                }
-                _ => None,
+            let (reply, target) = match reply {
+                Reply::Error(code) => self.read_error(code),
+                _ => (reply, None),
             };
             let arrival = match client.settings.crosses_link {
                 true => self.node.link.cross(now, 1, size + u64::from(expected.request_size)),
@@ -134,6 +138,20 @@ impl<'a> Session<'a> {
             }
         }
         Poll::Ready(Ok(()))
+    }
+
+    /// The load's errors are counted by their codes, but `ERR` alone would explain nothing.
+    #[cold]
+    fn read_error(&self, code: &'static str) -> Delivery {
+        let text = self.scanner.error();
+        match code {
+            "MOVED" | "ASK" => {
+                (Reply::Error(code), self.client.router.cluster.redirect_target(self.node, text))
+            }
+            "NOSCRIPT" | "CLUSTERDOWN" => (Reply::Error(code), None),
+            _ if code != "ERR" && self.client.settings.crosses_link => (Reply::Error(code), None),
+            _ => (Reply::Error(intern_error(text)), None),
+        }
     }
 
     #[inline(always)]

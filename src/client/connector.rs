@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, Cmd, ProtocolVersion, RedisConnectionInfo, cmd};
-use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
-use tokio_rustls::TlsConnector;
 
-use super::{Error, Reply, Scanner, tls};
-use crate::scenario::{Address, ServerUrl, Tls};
+use super::reply::error_text;
+use super::tls::{self, TlsClient};
+use super::{Error, Reply, Scanner, verb};
+use crate::scenario::{Address, Login, ServerUrl, Tls};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -25,7 +26,9 @@ pub type Stream = Box<dyn Transport>;
 #[derive(Clone)]
 pub struct Connector {
     url: ServerUrl,
-    tls: Option<TlsConnector>,
+    /// Which of the URL's logins is the right one, once that is known.
+    login: OnceLock<usize>,
+    tls: Option<TlsClient>,
     address_map: BTreeMap<Address, Address>,
     /// Until this is set, no packet goes to an address that is not loopback.
     pub allow_remote: bool,
@@ -37,8 +40,8 @@ impl Connector {
         files: &Tls,
         address_map: BTreeMap<Address, Address>,
     ) -> Result<Self, Error> {
-        let tls = url.tls.then(|| tls::connector(files)).transpose()?;
-        Ok(Self { url, tls, address_map, allow_remote: false })
+        let tls = url.tls.then(|| TlsClient::new(files)).transpose()?;
+        Ok(Self { url, login: OnceLock::new(), tls, address_map, allow_remote: false })
     }
 
     /// The address in the URL.
@@ -53,8 +56,8 @@ impl Connector {
     /// Where to reach a node that `informant` names. No host means the informant's own.
     pub(super) fn resolve(&self, informant: &Address, host: &str, port: u16) -> Address {
         let host = match (host, informant) {
-            ("" | "?", Address::Tcp { host, .. }) => host,
-            ("" | "?", Address::Unix(_)) => "127.0.0.1",
+            ("", Address::Tcp { host, .. }) => host,
+            ("", Address::Unix(_)) => "127.0.0.1",
             (host, _) => host,
         };
         let announced = Address::Tcp { host: host.into(), port };
@@ -69,7 +72,8 @@ impl Connector {
         let opening = async {
             let mut stream =
                 self.dial(address).await.map_err(|reason| self.unreachable(address, reason))?;
-            self.log_in(&mut stream, address, replica_reads).await?;
+            self.log_in(&mut stream, address).await?;
+            self.set_up(&mut stream, address, replica_reads).await?;
             Ok(stream)
         };
         let late = |_| Err(self.unreachable(address, io::ErrorKind::TimedOut.into()));
@@ -105,56 +109,80 @@ impl Connector {
         let tcp = TcpStream::connect((host.as_str(), port)).await?;
         tcp.set_nodelay(true)?;
         let Some(tls) = &self.tls else { return Ok(Box::new(tcp)) };
-        let name = ServerName::try_from(host.clone()).map_err(io::Error::other)?;
-        Ok(Box::new(tls.connect(name, tcp).await?))
+        Ok(Box::new(tls.connect(host, tcp).await?))
     }
 
-    async fn log_in(
+    async fn log_in(&self, stream: &mut Stream, address: &Address) -> Result<(), Error> {
+        let mut first_refusal = None;
+        for (index, login) in self.url.logins().into_iter().enumerate() {
+            if self.login.get().is_some_and(|&right| right != index) {
+                continue;
+            }
+            match self.greet(stream, address, login).await? {
+                Some(reason) => first_refusal = first_refusal.or(Some(reason)),
+                None => {
+                    self.login.get_or_init(|| index);
+                    return Ok(());
+                }
+            }
+        }
+        Err(Error::Login { address: address.clone(), reason: first_refusal.unwrap_or_default() })
+    }
+
+    /// Returns why the server refused `login`, if it did.
+    async fn greet(
+        &self,
+        stream: &mut Stream,
+        address: &Address,
+        Login { username, password }: Login<'_>,
+    ) -> Result<Option<String>, Error> {
+        // A user with no password logs in with any. With neither, PING shows if one is needed.
+        let is_anonymous = username.is_none() && password.is_none();
+        let mut greeting = cmd(if is_anonymous { "PING" } else { "AUTH" });
+        if !is_anonymous {
+            greeting.arg(username).arg(password.unwrap_or_default());
+        }
+        let answer = exchange(stream, &greeting).await;
+        let Some((code, text)) = answer.map_err(|error| self.unreachable(address, error))? else {
+            return Ok(None);
+        };
+        let mut secrets = self.url.logins().into_iter().filter_map(|login| login.password);
+        let repeats_secret = secrets.any(|secret| {
+            text.to_lowercase().contains(&secret.to_lowercase().chars().take(8).collect::<String>())
+        });
+        let reason = if repeats_secret { code.to_owned() } else { text };
+        // A server that is full, or in protected mode, says so and hangs up.
+        if code == "ERR" && exchange(stream, &cmd("PING")).await.is_err() {
+            return Err(Error::TurnedAway { address: address.clone(), reason });
+        }
+        Ok((!is_anonymous || code == "NOAUTH").then_some(reason))
+    }
+
+    async fn set_up(
         &self,
         stream: &mut Stream,
         address: &Address,
         replica_reads: bool,
     ) -> Result<(), Error> {
-        let ServerUrl { username, password, database, .. } = &self.url;
-        let password = password.as_ref().map(|password| password.reveal());
-        // A user with no password logs in with any. With neither, PING shows if one is needed.
-        let greeting = match (username, password) {
-            (None, None) => ("PING", cmd("PING")),
-            _ => ("AUTH", cmd("AUTH").arg(username).arg(password.unwrap_or_default()).clone()),
-        };
-        let select = (*database != 0).then(|| ("SELECT", cmd("SELECT").arg(database).clone()));
-        let read_only = replica_reads.then(|| ("READONLY", cmd("READONLY")));
-        for (name, command) in [Some(greeting), select, read_only].into_iter().flatten() {
-            let refusal = exchange(stream, &command)
-                .await
-                .map_err(|reason| self.unreachable(address, reason))?;
-            let address = address.clone();
-            match (name, refusal) {
-                (_, Some((_, reason))) if reason.starts_with("ERR max number of clients") => {
-                    return Err(Error::Refused { address, command: "a connection".into(), reason });
-                }
-                // The text of an error can repeat the command's arguments, so AUTH's is not shown.
-                ("AUTH", Some((code, _))) | (_, Some((code @ "NOAUTH", _))) => {
-                    return Err(Error::Login { address, code });
-                }
-                ("PING", _) | (_, None) => {}
-                (_, Some((_, reason))) => {
-                    return Err(Error::Refused { address, command: name.into(), reason });
-                }
+        let select = (self.database() != 0).then(|| cmd("SELECT").arg(self.database()).clone());
+        for command in select.into_iter().chain(replica_reads.then(|| cmd("READONLY"))) {
+            let answer = exchange(stream, &command).await;
+            if let Some((_, reason)) = answer.map_err(|error| self.unreachable(address, error))? {
+                let (address, command) = (address.clone(), verb(&command));
+                return Err(Error::Refused { address, command, reason });
             }
         }
         Ok(())
     }
 
-    fn unreachable(&self, address: &Address, reason: io::Error) -> Error {
-        let advice = if reason.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) {
-            "If the server has its own authority or wants a client certificate, give them under `redis.tls`"
-        } else if address == self.seed() {
+    fn unreachable(&self, address: &Address, error: io::Error) -> Error {
+        let advice = if address == self.seed() {
             "Check that the server is running, and the URL: its host, its port, and rediss:// for TLS"
         } else {
             "A node announces this address; if it is reached at another, say so under `redis.address_map`"
         };
-        Error::Unreachable { address: address.clone(), reason, advice }
+        let reason = tls::explain(&error).unwrap_or_else(|| format!("{error}. {advice}"));
+        Error::Unreachable { address: address.clone(), reason }
     }
 }
 
@@ -173,7 +201,7 @@ async fn exchange(
         }
         match scanner.scan(&mut &buffer[..read]).map_err(io::Error::other)? {
             Some((Reply::Error(code), _)) => {
-                return Ok(Some((code, String::from_utf8_lossy(scanner.error()).into())));
+                return Ok(Some((code, error_text(scanner.error()))));
             }
             Some(_) => return Ok(None),
             None => {}

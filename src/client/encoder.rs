@@ -21,10 +21,20 @@ impl Encoder {
     #[inline(always)]
     pub(super) fn companion(&self, command: Command) -> Option<Command> {
         let life = self.longest_life.filter(|_| command.op.creates_without_expiry())?;
-        let key = command.place.key;
-        let has_one =
-            self.keyspace.group(key).kind != Kind::Custom && self.keyspace.is_preloaded(key);
-        (!has_one).then_some(Op::Expire(life).on(command.place))
+        (!self.relies_on_expiry(command.place)).then_some(Op::Expire(life).on(command.place))
+    }
+
+    /// Whether writes to `place` go alone, and count on the expiry that it was loaded with. A second
+    /// command would double the load of a hot counter or stock, whose reply shows if it was made anew.
+    #[inline]
+    pub fn relies_on_expiry(&self, place: Place) -> bool {
+        self.keyspace.group(place.key).kind != Kind::Custom
+            && place.part != Part::Sales
+            && self.keyspace.is_preloaded(place.key)
+    }
+
+    fn within_life(&self, ttl: Ttl) -> Ttl {
+        self.longest_life.map_or(ttl, |life| life.min(ttl))
     }
 
     pub(super) fn encode(&self, command: &Command, out: &mut Vec<u8>) {
@@ -46,16 +56,18 @@ impl Encoder {
             Op::Unlink => wire.begin(2, "UNLINK").key(),
             Op::Exists => wire.begin(2, "EXISTS").key(),
             Op::Expire(ttl) => {
-                let ttl = self.longest_life.map_or(ttl, |life| life.min(ttl));
-                wire.begin(3, "PEXPIRE").key().number(ttl.millis())
+                wire.begin(3, "PEXPIRE").key().number(self.within_life(ttl).millis())
             }
             Op::ExpireStamp => wire
                 .script(6, "EVAL", Script::Overwrite.source())
                 .number(Stamp::EXPIRY_OFFSET)
                 .text(&Stamp::LONG_EXPIRED),
-            Op::Lock(token, lease) => {
-                wire.begin(6, "SET").key().number(token).text(b"NX").expiry(Some(lease))
-            }
+            Op::Lock(token, lease) => wire
+                .begin(6, "SET")
+                .key()
+                .number(token)
+                .text(b"NX")
+                .expiry(Some(self.within_life(lease))),
             Op::Run(script, argument) => wire.script(5, "EVALSHA", script.hash()).number(argument),
             Op::RunSource(script, argument) => {
                 wire.script(5, "EVAL", script.source()).number(argument)

@@ -1,6 +1,5 @@
 //! Why a server could not be used. No message holds a password.
 
-use std::io;
 use std::path::PathBuf;
 
 use super::Failure;
@@ -8,13 +7,20 @@ use crate::scenario::Address;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("cannot reach {address}: {reason}. {advice}")]
-    Unreachable { address: Address, reason: io::Error, advice: &'static str },
+    #[error("cannot reach {address}: {reason}")]
+    Unreachable { address: Address, reason: String },
+    #[error("{address} turned the connection away: {reason}")]
+    TurnedAway { address: Address, reason: String },
     #[error(
-        "cannot log in to {address} ({code}). Give the right user and password in the URL, or the \
-         password in REDISCLI_AUTH"
+        "{address} announces the node on port {port} with no host. Set cluster-announce-hostname \
+         on that node, or cluster-preferred-endpoint-type to ip"
     )]
-    Login { address: Address, code: &'static str },
+    UnknownHost { address: Address, port: u16 },
+    #[error(
+        "cannot log in to {address} ({reason}). Give the right user and password in the URL, or \
+         `user:@host` there and the password in REDISCLI_AUTH"
+    )]
+    Login { address: Address, reason: String },
     #[error(
         "{address} is not a loopback address, and loading it has not been agreed to; pass --yes"
     )]
@@ -25,23 +31,25 @@ pub enum Error {
     Unanswered { address: Address, command: String, reason: String },
     #[error("cannot use {}: {reason}. `redis.tls` takes PEM files", path.display())]
     TlsFile { path: PathBuf, reason: String },
-    #[error("{address} failed a command on {key}: {failure}{}", advice(*failure))]
+    #[error("{address} failed a command on {key}: {}{}", failure.as_str().trim_end_matches('.'), advice(*failure))]
     Failed { address: Address, key: String, failure: Failure },
 }
 
 impl Error {
     /// Whether it is what a failover or a restart looks like, so that another try soon may work.
     pub fn may_pass(&self) -> bool {
-        use Failure::{ConnectionLost, Refused, Unreachable};
         match self {
+            Self::Failed { failure: Failure::Unreachable | Failure::ConnectionLost, .. } => true,
             Self::Failed { failure, .. } => {
-                matches!(
-                    failure,
-                    Unreachable | ConnectionLost | Refused("CLUSTERDOWN" | "LOADING" | "TRYAGAIN")
-                )
+                matches!(failure.code(), "CLUSTERDOWN" | "LOADING" | "TRYAGAIN" | "READONLY")
             }
             _ => matches!(self, Self::Unreachable { .. }),
         }
+    }
+
+    /// Whether a write reached a replica, as it does after a primary has been demoted.
+    pub fn met_replica(&self) -> bool {
+        matches!(self, Self::Failed { failure, .. } if failure.code() == "READONLY")
     }
 
     /// Whether the server is there but would not take a command, as a managed one or a proxy does.
@@ -51,20 +59,12 @@ impl Error {
 }
 
 fn advice(failure: Failure) -> &'static str {
-    match failure {
-        Failure::Refused("NOPERM") => {
-            ". The user lacks a permission; docs/your-own-redis.md lists the least ACL"
-        }
-        Failure::Refused("OOM") => {
-            ". The server is out of memory; lower `keys.count`, `size` or `preload`"
-        }
-        Failure::Refused("READONLY") => {
-            ". It is a replica; give the primary's URL, or set `redis.read_only: true`"
-        }
-        Failure::Refused("MOVED") => {
-            ". It is a cluster that hides its slots; let the user run CLUSTER SLOTS"
-        }
-        Failure::Refused("LOADING") => ". The server is still starting; try again when it is ready",
+    match failure.code() {
+        "NOPERM" => ". The user lacks a permission; docs/your-own-redis.md lists the least ACL",
+        "OOM" => ". The server is out of memory; lower `keys.count`, `size` or `preload`",
+        "READONLY" => ". It is a replica; give the primary's URL, or set `redis.read_only: true`",
+        "MOVED" => ". It is a cluster that hides its slots; let the user run CLUSTER SLOTS",
+        "LOADING" => ". The server is still starting; try again when it is ready",
         _ => "",
     }
 }

@@ -12,8 +12,10 @@ mod connector;
 mod encoder;
 mod error;
 mod link;
+mod made;
 mod node;
 mod pool;
+mod proxy;
 mod reply;
 mod router;
 mod scanner;
@@ -31,13 +33,14 @@ use std::time::Duration;
 pub use batch::Batch;
 pub use call::Answer;
 use call::{CallId, Calls};
-pub use cluster::Cluster;
+pub use cluster::{Cluster, Hidden};
 pub use command::{Command, Op, Ttl};
 pub use connector::{Connector, Stream};
 pub use encoder::Encoder;
 pub use error::Error;
 use futures_util::future::try_join_all;
 pub use link::{Delay, Link};
+pub use made::MadeKeys;
 pub use node::{Node, NodeId, verb};
 use pool::Pool;
 pub use reply::{Bulk, Failure, Reply};
@@ -118,6 +121,11 @@ impl Client {
         let id = state.calls.open(command, now);
         self.0.submit(state, node, id, now);
         Pending { client: &self.0, id: Some(id as u32) }
+    }
+
+    /// Why `node` could not be reached.
+    fn why_down(&self, node: NodeId) -> Option<Error> {
+        self.0.state.borrow_mut().pools.get_mut(node)?.as_mut()?.why_down.take()
     }
 
     /// Drops the connections, and fails all that is under way.
@@ -205,6 +213,12 @@ impl State {
 pub struct Pending<'a> {
     client: &'a Shared,
     id: Option<u32>,
+}
+
+impl Pending<'_> {
+    fn is_answered(&self) -> bool {
+        self.id.is_none_or(|id| self.client.state.borrow().calls.is_done(id as CallId))
+    }
 }
 
 impl Future for Pending<'_> {

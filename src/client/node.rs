@@ -12,7 +12,7 @@ use redis::{
 use super::{Connector, Error, Link};
 use crate::scenario::{Address, Limits};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(6);
 
 /// An index into [`Cluster::nodes`](super::Cluster::nodes).
 pub type NodeId = usize;
@@ -20,7 +20,7 @@ pub type NodeId = usize;
 pub struct Node {
     pub id: NodeId,
     pub address: Address,
-    /// From 0. A node stays in its shard through a failover.
+    /// From 0, when it was first seen. A node stays in its shard through a failover.
     pub shard: usize,
     /// When it was first seen.
     pub was_primary: bool,

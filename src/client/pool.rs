@@ -10,7 +10,7 @@ use std::task::Waker;
 use super::call::{CallId, Calls};
 use super::encoder::ASKING;
 use super::router::Meter;
-use super::{Command, Encoder, Failure, Settings};
+use super::{Command, Encoder, Error, Failure, Settings};
 use crate::os::clock::Moment;
 
 pub(super) struct Pool {
@@ -22,6 +22,8 @@ pub(super) struct Pool {
     pipeline: u32,
     may_wait: bool,
     pub meter: Rc<Meter>,
+    /// Why the last connection that failed to open did.
+    pub why_down: Option<Error>,
 }
 
 /// The pool's side of one connection.
@@ -49,7 +51,7 @@ impl Pool {
         let lines = (0..settings.connections).map(|_| Line::default()).collect();
         let (with_room, waiting) = Default::default();
         let (pipeline, may_wait) = (settings.pipeline, !settings.pool_timeout.is_zero());
-        Self { lines, with_room, waiting, lines_down: 0, pipeline, may_wait, meter }
+        Self { lines, with_room, waiting, lines_down: 0, pipeline, may_wait, meter, why_down: None }
     }
 
     #[inline(always)]

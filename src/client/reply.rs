@@ -1,5 +1,7 @@
 //! What is kept of a reply: enough to act on, and small enough to copy.
 
+use std::sync::Mutex;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reply {
     Nil,
@@ -49,7 +51,7 @@ pub enum Failure {
     /// No connection to the node could be opened, so it was not sent.
     Unreachable,
     ConnectionLost,
-    /// The server's error code.
+    /// The server's error: its code, or its text where the code says too little.
     Refused(&'static str),
 }
 
@@ -59,7 +61,15 @@ impl Failure {
             Self::PoolTimeout | Self::Timeout => "no answer in time",
             Self::Unreachable => "node unreachable",
             Self::ConnectionLost => "connection lost",
-            Self::Refused(code) => code,
+            Self::Refused(error) => error,
+        }
+    }
+
+    /// The first word of the server's error; empty if the server gave none.
+    pub(super) fn code(self) -> &'static str {
+        match self {
+            Self::Refused(error) => error.split(' ').next().unwrap_or_default(),
+            _ => "",
         }
     }
 }
@@ -92,4 +102,30 @@ pub(super) fn error_code(text: &[u8]) -> &'static str {
     ];
     let word = text.split(|&byte| byte == b' ').next();
     CODES.into_iter().find(|code| Some(code.as_bytes()) == word).unwrap_or("ERR")
+}
+
+/// An error's text, less the arguments that the error for an unknown command repeats.
+pub(super) fn error_text(text: &[u8]) -> String {
+    String::from_utf8_lossy(text).split(", with args").next().unwrap_or_default().to_owned()
+}
+
+/// An error's text, kept for good so that a reply stays small enough to copy. Beyond a few dozen
+/// different texts, it is only the code.
+#[cold]
+pub(super) fn intern_error(text: &[u8]) -> &'static str {
+    const MOST_TEXTS: usize = 32;
+    const LONGEST: usize = 300;
+    static KEPT: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+
+    let shown = error_text(&text[..text.len().min(LONGEST)]);
+    let mut kept = KEPT.lock().expect("nothing panics while it holds the texts");
+    if let Some(known) = kept.iter().find(|&&known| known == shown) {
+        return known;
+    }
+    if kept.len() == MOST_TEXTS {
+        return error_code(text);
+    }
+    let new = shown.leak();
+    kept.push(new);
+    new
 }

@@ -4,10 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashSet;
-
-use super::{Cluster, Command, Encoder, NodeId, Op, Shard, Topology};
+use super::{Cluster, Command, Encoder, MadeKeys, NodeId, Shard, Topology};
 use crate::keyspace::{Part, Place, SlotMap};
+use crate::os::clock::Moment;
 
 const READ_BUFFER: usize = 256 * 1024;
 
@@ -35,6 +34,8 @@ pub(super) struct Meter {
     pub demand: Cell<u64>,
     pub commands: Cell<u64>,
     pub bytes: Cell<u64>,
+    /// When the node last sent anything.
+    pub heard: Cell<Moment>,
 }
 
 pub struct Router {
@@ -42,19 +43,19 @@ pub struct Router {
     pub encoder: Encoder,
     topology: RefCell<Arc<Topology>>,
     meters: RefCell<Vec<Rc<Meter>>>,
-    /// Kept on a user's own server, where a proxy may offer no way to find our keys again.
-    created: Option<RefCell<HashSet<Place>>>,
+    /// Absent where nothing will ask which keys were made.
+    pub made: Option<Arc<MadeKeys>>,
     /// Replies are scanned as they are read, so one buffer serves every connection.
     pub(super) read_buffer: RefCell<Box<[u8]>>,
 }
 
 impl Router {
-    pub fn new(cluster: Arc<Cluster>, encoder: Encoder) -> Rc<Self> {
+    pub fn new(cluster: Arc<Cluster>, encoder: Encoder, made: Option<Arc<MadeKeys>>) -> Rc<Self> {
         let mut changes = cluster.watch_topology();
         let router = Rc::new(Self {
             topology: changes.borrow_and_update().clone().into(),
             meters: RefCell::default(),
-            created: encoder.longest_life.map(|_| RefCell::default()),
+            made,
             read_buffer: vec![0; READ_BUFFER].into_boxed_slice().into(),
             cluster,
             encoder,
@@ -97,19 +98,6 @@ impl Router {
         self.meters.borrow().iter().map(take).collect()
     }
 
-    /// The keys that may have been made beyond the preload, on a user's own server.
-    pub fn take_created(&self) -> HashSet<Place> {
-        self.created.as_ref().map(RefCell::take).unwrap_or_default()
-    }
-
-    /// Takes on a key that may just have been made anew, because another process or an eviction
-    /// had removed it. Returns the command that gives it an expiry, if it needs one.
-    pub fn adopt(&self, place: Place) -> Option<Command> {
-        let life = self.encoder.longest_life?;
-        self.created.as_ref()?.borrow_mut().insert(place);
-        self.encoder.keyspace.is_preloaded(place.key).then_some(Op::Expire(life).on(place))
-    }
-
     pub(super) fn meter(&self, node: NodeId) -> Rc<Meter> {
         let mut meters = self.meters.borrow_mut();
         let nodes = meters.len().max(node + 1);
@@ -119,18 +107,18 @@ impl Router {
 
     #[inline(always)]
     pub(super) fn note(&self, command: Command) {
-        if self.created.is_some() && command.op.creates() {
+        if self.made.is_some() && command.op.creates() {
             self.note_made(command.place);
         }
     }
 
     fn note_made(&self, place: Place) {
         // A lock on a key that exists nowhere lapses by itself, and there is no end to those.
-        if let Some(created) = &self.created
+        if let Some(made) = &self.made
             && place.key.exists()
             && (place.part == Part::Lock || !self.encoder.keyspace.is_preloaded(place.key))
         {
-            created.borrow_mut().insert(place);
+            made.note(place);
         }
     }
 }

@@ -1,39 +1,99 @@
 //! TLS settings. The server's certificate is always verified.
 
+mod verifier;
+
 use std::fmt::Display;
+use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::{AlertDescription, CertificateError, ClientConfig, InconsistentKeys};
+use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use verifier::Verifier;
 
 use super::Error;
 use crate::scenario::Tls;
 
-pub(super) fn connector(files: &Tls) -> Result<TlsConnector, Error> {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match &files.ca {
-        Some(ca) => certificates(ca)?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()
-        .expect("ring supports the default versions")
-        .with_root_certificates(roots);
-    let config = match (&files.cert, &files.key) {
-        (Some(cert), Some(key)) => {
-            let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(key, error))?;
-            config
-                .with_client_auth_cert(certificates(cert)?, secret)
-                .map_err(|error| unusable(key, error))?
-        }
-        _ => config.with_no_client_auth(),
+#[derive(Clone)]
+pub(super) struct TlsClient {
+    connector: TlsConnector,
+    server_name: Option<String>,
+}
+
+impl TlsClient {
+    pub fn new(settings: &Tls) -> Result<Self, Error> {
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let ca = settings.ca.as_deref().map(certificates).transpose()?;
+        let verifier = Verifier::new(ca, settings.server_name.is_some(), &provider);
+        let config = ClientConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier));
+        let config = match (&settings.cert, &settings.key) {
+            (Some(cert), Some(key)) => {
+                let identity = SingleCertAndKey::from(identity(cert, key, &provider)?);
+                config.with_client_cert_resolver(Arc::new(identity))
+            }
+            _ => config.with_no_client_auth(),
+        };
+        Ok(Self { connector: Arc::new(config).into(), server_name: settings.server_name.clone() })
+    }
+
+    pub async fn connect(&self, host: &str, tcp: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+        let name = self.server_name.as_deref().unwrap_or(host).to_owned();
+        self.connector.connect(ServerName::try_from(name).map_err(io::Error::other)?, tcp).await
+    }
+}
+
+/// What went wrong and how to mend it, if `error` came from TLS.
+pub(super) fn explain(error: &io::Error) -> Option<String> {
+    use AlertDescription::{
+        BadCertificate, CertificateExpired, CertificateRequired, CertificateUnknown, DecryptError,
+        HandshakeFailure, UnknownCA, UnsupportedCertificate,
     };
-    Ok(Arc::new(config).into())
+    let error = error.get_ref()?.downcast_ref::<rustls::Error>()?;
+    Some(match error {
+        rustls::Error::InvalidCertificate(CertificateError::Other(rejection)) => {
+            rejection.to_string()
+        }
+        rustls::Error::AlertReceived(CertificateRequired | HandshakeFailure) => format!(
+            "{error}. If the server wants a client certificate, give `redis.tls.cert` and \
+             `redis.tls.key`"
+        ),
+        rustls::Error::AlertReceived(
+            BadCertificate
+            | CertificateExpired
+            | CertificateUnknown
+            | DecryptError
+            | UnknownCA
+            | UnsupportedCertificate,
+        ) => format!(
+            "it rejected the client certificate in `redis.tls.cert` ({error}). Make that again, for \
+             clients, signed by the authority in the server's tls-ca-cert-file"
+        ),
+        _ => format!("{error}. Check that this port speaks TLS; without TLS, the URL is redis://"),
+    })
+}
+
+/// It is for the server to judge the client's certificate, so one that rustls cannot read, such as
+/// X.509 version 1, is sent all the same.
+fn identity(cert: &Path, key: &Path, provider: &CryptoProvider) -> Result<CertifiedKey, Error> {
+    let secret = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable(key, error))?;
+    let signer = provider.key_provider.load_private_key(secret);
+    let signer = signer.map_err(|error| unusable(key, error))?;
+    let identity = CertifiedKey::new(certificates(cert)?, signer);
+    if identity.keys_match() == Err(InconsistentKeys::KeyMismatch.into()) {
+        return Err(unusable(key, format_args!("it is not the key of {}", cert.display())));
+    }
+    Ok(identity)
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {

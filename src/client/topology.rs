@@ -1,9 +1,14 @@
 //! Which node serves which slot, at one moment.
 
+use std::collections::HashMap;
+
 use redis::{FromRedisValue, Value};
 
 use super::NodeId;
 use crate::keyspace::{Slot, SlotMap};
+
+/// What a cluster announces for a node whose host it does not know.
+pub(super) const UNKNOWN_HOST: &str = "?";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Topology {
@@ -22,6 +27,29 @@ impl Topology {
     #[inline]
     pub fn is_cluster(&self) -> bool {
         !self.slots.is_empty()
+    }
+
+    /// The number of the shard whose primary now serves `slot`. `primary` is absent for a node that
+    /// is new to us, and `primaries` are all that serve a slot now.
+    ///
+    /// A shard is its primary, or whoever took that primary's place. Replicas tell nothing, because
+    /// they move between shards.
+    pub(super) fn shard_led_by(
+        &self,
+        primary: Option<NodeId>,
+        slot: usize,
+        primaries: &[NodeId],
+    ) -> Option<usize> {
+        let is_led = |&shard: &usize| Some(self.shards[shard].primary) == primary;
+        let mut led = (0..self.shards.len()).filter(is_led);
+        let former = self.slots.get(slot).map(|&shard| usize::from(shard));
+        let succeeded = former.filter(|&shard| {
+            self.shards.get(shard).is_some_and(|shard| !primaries.contains(&shard.primary))
+        });
+        // A primary that gave all its slots away may have been promoted in another shard since.
+        let has_slots =
+            |&shard: &usize| former == Some(shard) || self.slots.contains(&(shard as u16));
+        led.clone().find(has_slots).or(succeeded).or_else(|| led.next())
     }
 }
 
@@ -42,7 +70,7 @@ impl SlotMap for Topology {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct SlotRange {
     pub slots: std::ops::RangeInclusive<usize>,
-    /// The primary, then its replicas. An unknown host is empty.
+    /// The primary, then its replicas. An empty host is that of the node that replied.
     pub nodes: Vec<(String, u16)>,
 }
 
@@ -71,10 +99,42 @@ pub(super) fn replicas_in(role: &Value) -> Vec<(String, u16)> {
 }
 
 fn endpoint(node: &Value) -> Option<(String, u16)> {
-    let [host, port, ..] = node.as_sequence()? else { return None };
-    Some((read::<Option<String>>(host)?.unwrap_or_default(), read(port)?))
+    let [host, port, more @ ..] = node.as_sequence()? else { return None };
+    let host = read::<Option<String>>(host)?.unwrap_or_default();
+    // A node that lacks the kind of address that the cluster prefers lists its others after its id.
+    let others = more.get(1).filter(|_| host == UNKNOWN_HOST);
+    let ip = others.and_then(read::<HashMap<String, String>>).and_then(|mut it| it.remove("ip"));
+    Some((ip.unwrap_or(host), read(port)?))
 }
 
 fn read<T: FromRedisValue>(value: &Value) -> Option<T> {
     T::from_redis_value_ref(value).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shard_keeps_its_number_through_a_failover_and_wherever_replicas_go() {
+        let shard = |primary, replica| Shard { primary, replicas: vec![replica] };
+        let known = Topology { shards: vec![shard(0, 1), shard(2, 3)], slots: vec![0, 0, 1, 1] };
+        assert_eq!(known.shard_led_by(Some(2), 2, &[0, 2]), Some(1));
+        // Promoted, in its own shard and in one that it had moved to.
+        assert_eq!(known.shard_led_by(Some(3), 2, &[0, 3]), Some(1));
+        assert_eq!(known.shard_led_by(Some(1), 2, &[0, 1]), Some(1));
+        // A slot moves to another shard, and to a new one.
+        assert_eq!(known.shard_led_by(Some(0), 2, &[0, 2]), Some(0));
+        assert_eq!(known.shard_led_by(None, 2, &[0, 2]), None);
+    }
+
+    #[test]
+    fn a_node_with_an_unknown_host_is_reached_at_its_ip_and_not_at_the_node_that_replied() {
+        let node = |others: &str| {
+            let wire = format!("*4\r\n+?\r\n:7000\r\n+id\r\n{others}");
+            endpoint(&redis::parse_redis_value(wire.as_bytes()).unwrap()).unwrap().0
+        };
+        assert_eq!(node("*2\r\n+ip\r\n+10.0.0.7\r\n"), "10.0.0.7");
+        assert_eq!(node("*0\r\n"), UNKNOWN_HOST);
+    }
 }

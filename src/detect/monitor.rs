@@ -17,7 +17,7 @@ async fn sample(patrol: &Patrol<'_>, probe: &Probe) -> Result<Rates, Error> {
             *rates.entry(key).or_default() += 1.0;
         }
     };
-    let lasted = probe.monitor(patrol.threshold.window / DUTY, count).await?;
-    rates.values_mut().for_each(|count| *count /= lasted.as_secs_f64());
+    let sample = probe.monitor(patrol.threshold.window / DUTY, count).await?;
+    rates.values_mut().for_each(|count| *count = sample.rate(*count));
     Ok(rates)
 }

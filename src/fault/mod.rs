@@ -27,7 +27,7 @@ pub use error::Error;
 pub use player::{Struck, play};
 use tokio::sync::broadcast;
 
-use crate::client::{Batch, Cluster, Node};
+use crate::client::{Batch, Cluster, MadeKeys, Node};
 use crate::keyspace::{Key, Keyspace};
 use crate::lab::Lab;
 use crate::origin::Origin;
@@ -44,6 +44,10 @@ pub struct Controls<'a> {
     /// For commands on hotshard's own keys.
     pub batch: &'a Batch,
     pub keyspace: &'a Keyspace,
+    /// What this process's apps have added to the preload. It is kept for `expire: all`.
+    pub made: Option<&'a MadeKeys>,
+    /// Whether this process loaded the keys. Of several slices, one does.
+    pub loaded: bool,
     /// The key whose shard `hot-primary` and `hot-replica` mean.
     pub hottest: Key,
     pub origin: Option<&'a Origin>,

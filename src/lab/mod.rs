@@ -84,6 +84,8 @@ impl Lab {
             username: None,
             password: Some(Secret::new(self.config.password())),
             database: 0,
+            lone_word: false,
+            env_password: None,
         }
     }
 

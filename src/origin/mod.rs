@@ -16,7 +16,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::keyspace::{Key, Keyspace};
 use crate::os::clock::{self, Moment};
-use crate::scenario;
+use crate::scenario::{self, capped_time};
 
 pub struct Origin {
     pub settings: scenario::Origin,
@@ -42,12 +42,14 @@ pub struct Usage {
 }
 
 impl Origin {
+    /// A real database is given `rows` for each group of keys.
     pub async fn open(
         settings: scenario::Origin,
         keyspace: &Keyspace,
+        rows: &[u64],
     ) -> Result<Self, mysql::Error> {
         let rows = match &settings.url {
-            Some(url) => Rows::real(url, settings.connections, keyspace).await?,
+            Some(url) => Rows::real(url, settings.connections, rows).await?,
             None => Rows::Model(Default::default()),
         };
         let pool = Arc::new(Semaphore::new(settings.connections as usize));
@@ -59,7 +61,7 @@ impl Origin {
     /// Drops a real database's tables.
     pub async fn close(&self) -> Result<(), mysql::Error> {
         match &self.rows {
-            Rows::Real(database, _) => database.drop_tables().await,
+            Rows::Real(real) => real.database.drop_tables().await,
             Rows::Model(_) => Ok(()),
         }
     }
@@ -111,8 +113,8 @@ impl Lease {
         let answer = query.await;
         let padded =
             settings.latency.min + (settings.latency.max - settings.latency.min).mul_f64(luck);
-        clock::sleep_until(began + padded.max(Moment::now() - began).mul_f64(slowness.value()))
-            .await;
+        let time = padded.max(Moment::now() - began);
+        clock::sleep_until(began + capped_time(time.as_secs_f64() * slowness.value())).await;
         answer
     }
 }

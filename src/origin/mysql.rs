@@ -1,7 +1,9 @@
 //! A real MySQL or MariaDB as the origin, with tables of hotshard's own.
 
+mod room;
 mod tables;
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -11,14 +13,13 @@ use mysql_async::{Conn, Opts, OptsBuilder, Pool, PoolConstraints, PoolOpts};
 use crate::scenario::{Address, Secret};
 use tables::Tables;
 
-/// For a login, or for dropping the tables.
-const PATIENCE: Duration = Duration::from_secs(20);
+/// For a login, and for each statement that makes or drops the tables.
+const PATIENCE: Duration = Duration::from_secs(8);
+/// For the database to see that the connections of the trial before have closed.
+const CLOSING_TIME: Duration = Duration::from_millis(500);
 
 /// More at once would overflow a small listen queue.
 const LOGINS_AT_ONCE: usize = 16;
-
-/// The server's, the user's and the account's limit on connections.
-const TOO_MANY_CONNECTIONS: [u16; 3] = [1040, 1203, 1226];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -31,16 +32,44 @@ pub enum Error {
     #[error("origin.url: TLS to the database is not supported; remove require_ssl")]
     Tls,
     #[error(
-        "origin.connections: the database at {address} does not allow {wanted} more connections. \
-         Raise its max_connections and max_user_connections, or lower origin.connections"
+        "origin.connections: the pool has {wanted} connections, and the database at {address} has \
+         room for {spare} beside its other clients. Raise its max_connections and \
+         max_user_connections, or lower origin.connections"
     )]
-    TooManyConnections { address: Address, wanted: u32 },
+    TooManyConnections { address: Address, wanted: u32, spare: u64 },
     #[error("the database at {0} did not answer within {PATIENCE:?}")]
     Silent(Address),
     #[error("the database at {address} failed: {source}")]
     Failed { address: Address, source: mysql_async::Error },
     #[error("cannot drop hotshard's tables ({tables}); drop them by hand: {source}")]
     Leftovers { tables: String, source: Box<Error> },
+}
+
+impl Error {
+    /// Whether the scenario is at fault, and not the database.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Url | Self::Tls | Self::TooManyConnections { .. })
+    }
+}
+
+/// Refuses a pool that would leave the database's other clients too few connections.
+pub async fn check_connections(url: &Secret, wanted: u32) -> Result<(), Error> {
+    let options = options(url)?;
+    let check = async {
+        let mut connection = Conn::new(options.clone()).await?;
+        let mut spare = room::spare_connections(&mut connection).await?;
+        if spare < wanted.into() {
+            tokio::time::sleep(CLOSING_TIME).await;
+            spare = room::spare_connections(&mut connection).await?;
+        }
+        connection.disconnect().await.map(|()| spare)
+    };
+    match patiently(&options, check).await? {
+        spare if spare < wanted.into() => {
+            Err(Error::TooManyConnections { address: address_in(&options), wanted, spare })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Where the database of `url` listens.
@@ -52,19 +81,16 @@ pub fn address(url: &Secret) -> Result<Address, Error> {
 pub struct Database {
     pool: Pool,
     options: Opts,
-    connections: u32,
     tables: Tables,
+    /// Whether the tables are there, and nobody has tried to drop them.
+    to_drop: AtomicBool,
 }
 
 impl Database {
-    /// Makes the tables, with ids 1 to n for each `(group, n)` of `rows` and each `(group, id)` of
-    /// `extra`. All connections are opened now, so that no query of the trial pays for a login.
-    pub async fn create(
-        url: &Secret,
-        connections: u32,
-        rows: &[(u8, u64)],
-        extra: &[(u8, u64)],
-    ) -> Result<Self, Error> {
+    /// Makes the tables, in which each group has the ids from 1 to its number of `rows`. All
+    /// connections are opened now, so that no query of the trial pays for a login.
+    pub async fn create(url: &Secret, connections: u32, rows: &[u64]) -> Result<Self, Error> {
+        check_connections(url, connections).await?;
         let size = connections.max(1) as usize;
         let pool = PoolOpts::new()
             .with_constraints(PoolConstraints::new(size, size).unwrap_or_default())
@@ -72,12 +98,14 @@ impl Database {
             .with_reset_connection(false);
         let options: Opts = OptsBuilder::from_opts(options(url)?).pool_opts(pool).into();
         let (pool, tables) = (Pool::new(options.clone()), Tables::unique());
-        let database = Self { pool, options, connections, tables };
+        let database = Self { pool, options, tables, to_drop: false.into() };
 
         let logins = stream::iter(0..size).map(|_| database.connection());
         let mut open: Vec<_> = logins.buffer_unordered(LOGINS_AT_ONCE).try_collect().await?;
-        let filled = database.tables.create(&mut open[0], rows, extra).await;
-        filled.map_err(|error| database.failure(error))?;
+        database.to_drop.store(true, Relaxed);
+        for statement in database.tables.create(rows) {
+            patiently(&database.options, open[0].query_drop(statement)).await?;
+        }
         Ok(database)
     }
 
@@ -91,7 +119,7 @@ impl Database {
              WHERE p.grp = {group} AND p.id = {id}"
         );
         let row = self.connection().await?.query_first(join).await;
-        let row: Option<mysql_async::Row> = row.map_err(|error| self.failure(error))?;
+        let row: Option<mysql_async::Row> = row.map_err(|error| failure(&self.options, error))?;
         Ok(row.and_then(|row| row.get_opt(0)?.ok()))
     }
 
@@ -101,63 +129,68 @@ impl Database {
             "UPDATE {} SET version = GREATEST(version, {version}) WHERE grp = {group} AND id = {id}",
             self.tables.stock
         );
-        self.connection().await?.query_drop(update).await.map_err(|error| self.failure(error))
+        self.connection()
+            .await?
+            .query_drop(update)
+            .await
+            .map_err(|error| failure(&self.options, error))
     }
 
     /// Drops the tables and closes the connections.
     pub async fn drop_tables(&self) -> Result<(), Error> {
-        let finish = async {
-            let mut connection = self.pool.get_conn().await?;
-            self.tables.remove(&mut connection).await?;
-            drop(connection);
-            self.pool.clone().disconnect().await
+        let dropped = self.remove().await;
+        // A query that never ends would hold its connection, and this, for good.
+        let _ = tokio::time::timeout(CLOSING_TIME, self.pool.clone().disconnect()).await;
+        dropped
+    }
+
+    /// It has a connection of its own, since the pool's may all be in use.
+    async fn remove(&self) -> Result<(), Error> {
+        self.to_drop.store(false, Relaxed);
+        let remove = async {
+            let mut connection = Conn::new(self.options.clone()).await?;
+            connection.query_drop(self.tables.remove()).await?;
+            connection.disconnect().await
         };
-        self.patiently(finish).await.map_err(|source| Error::Leftovers {
+        let removed = patiently(&self.options, remove).await;
+        removed.map_err(|source| Error::Leftovers {
             tables: self.tables.list(),
-            source: Box::new(source),
+            source: source.into(),
         })
     }
 
     async fn connection(&self) -> Result<Conn, Error> {
-        self.patiently(self.pool.get_conn()).await
-    }
-
-    async fn patiently<T>(
-        &self,
-        work: impl Future<Output = mysql_async::Result<T>>,
-    ) -> Result<T, Error> {
-        let outcome = tokio::time::timeout(PATIENCE, work).await;
-        let outcome = outcome.map_err(|_| Error::Silent(address_in(&self.options)))?;
-        outcome.map_err(|error| self.failure(error))
-    }
-
-    fn failure(&self, source: mysql_async::Error) -> Error {
-        let address = address_in(&self.options);
-        match source {
-            mysql_async::Error::Server(error) if TOO_MANY_CONNECTIONS.contains(&error.code) => {
-                Error::TooManyConnections { address, wanted: self.connections }
-            }
-            source => Error::Failed { address, source },
-        }
+        patiently(&self.options, self.pool.get_conn()).await
     }
 }
 
 /// The last resort, for an error or a Ctrl-C on the way to [`Database::drop_tables`]. It needs a
-/// thread and a connection of its own, because the pool's runtime is the one being held up.
+/// thread of its own, because the pool's runtime is the one being held up.
 impl Drop for Database {
     fn drop(&mut self) {
-        let remove =
-            async { self.tables.remove(&mut Conn::new(self.options.clone()).await?).await };
-        if self.tables.may_exist() {
+        if self.to_drop.load(Relaxed) {
             std::thread::scope(|scope| {
                 scope.spawn(|| {
                     let runtime =
                         tokio::runtime::Builder::new_current_thread().enable_all().build();
-                    runtime.map(|runtime| runtime.block_on(self.patiently(remove)))
+                    runtime.map(|runtime| runtime.block_on(self.remove()))
                 });
             });
         }
     }
+}
+
+async fn patiently<T>(
+    options: &Opts,
+    work: impl Future<Output = mysql_async::Result<T>>,
+) -> Result<T, Error> {
+    let outcome = tokio::time::timeout(PATIENCE, work).await;
+    let outcome = outcome.map_err(|_| Error::Silent(address_in(options)))?;
+    outcome.map_err(|error| failure(options, error))
+}
+
+fn failure(options: &Opts, source: mysql_async::Error) -> Error {
+    Error::Failed { address: address_in(options), source }
 }
 
 fn options(url: &Secret) -> Result<Opts, Error> {
@@ -169,7 +202,9 @@ fn options(url: &Secret) -> Result<Opts, Error> {
         return Err(Error::Tls);
     }
     // The driver would otherwise leave the address that it was given for a local socket.
-    Ok(OptsBuilder::from_opts(options).prefer_socket(false).into())
+    let options = OptsBuilder::from_opts(options).prefer_socket(false);
+    // With autocommit off, one connection would not see what another wrote.
+    Ok(options.init(vec!["SET autocommit = 1"]).into())
 }
 
 fn address_in(options: &Opts) -> Address {

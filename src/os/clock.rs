@@ -1,11 +1,10 @@
 //! Sleeping on the request path: one fine timer per thread, however many wait on it.
 
 use std::cell::RefCell;
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
+use std::num::NonZeroU64;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -39,7 +38,7 @@ pub fn sleep(time: Duration) -> Sleep {
 }
 
 pub fn sleep_until(deadline: Moment) -> Sleep {
-    Sleep { deadline, set: false }
+    Sleep { deadline, alarm: None }
 }
 
 /// The output of `future`, unless `deadline` comes first.
@@ -57,7 +56,8 @@ pub async fn before<F: Future>(deadline: Moment, future: F) -> Option<F::Output>
 #[must_use]
 pub struct Sleep {
     deadline: Moment,
-    set: bool,
+    /// The number of its alarm, while that is set.
+    alarm: Option<NonZeroU64>,
 }
 
 impl Sleep {
@@ -77,37 +77,55 @@ impl Future for Sleep {
         if Moment::recent() >= self.deadline {
             return Poll::Ready(());
         }
-        if !self.set {
-            self.set = true;
-            ALARMS.with_borrow_mut(|alarms| alarms.add(self.deadline, cx.waker()));
+        if self.alarm.is_none() {
+            let number = ALARMS.with_borrow_mut(|alarms| alarms.add(self.deadline, cx.waker()));
+            self.alarm = Some(number);
         }
         Poll::Pending
     }
 }
 
+/// Most timeouts never come. Each would otherwise hold memory until it was due.
+impl Drop for Sleep {
+    fn drop(&mut self) {
+        if let Some(number) = self.alarm {
+            ALARMS.with_borrow_mut(|alarms| alarms.pending.remove(&(self.deadline, number)));
+        }
+    }
+}
+
 struct Alarms {
-    pending: BinaryHeap<Alarm>,
+    /// By when each is due, then by its number.
+    pending: BTreeMap<(Moment, NonZeroU64), Waker>,
+    last_number: NonZeroU64,
     /// When the timer will ring.
     armed: Moment,
     ringer: Option<Waker>,
 }
 
 impl Alarms {
-    const NONE: Self = Self { pending: BinaryHeap::new(), armed: Moment::NEVER, ringer: None };
+    const NONE: Self = Self {
+        pending: BTreeMap::new(),
+        last_number: NonZeroU64::MIN,
+        armed: Moment::NEVER,
+        ringer: None,
+    };
 
-    fn add(&mut self, at: Moment, waker: &Waker) {
-        self.pending.push(Alarm { at, waker: waker.clone() });
+    fn add(&mut self, at: Moment, waker: &Waker) -> NonZeroU64 {
+        self.last_number = self.last_number.saturating_add(1);
+        self.pending.insert((at, self.last_number), waker.clone());
         if at < self.armed
             && let Some(ringer) = &self.ringer
         {
             ringer.wake_by_ref();
         }
+        self.last_number
     }
 
     fn wake_due(&mut self, now: Moment) -> bool {
         let before = self.pending.len();
-        while let Some(alarm) = self.pending.peek_mut().filter(|alarm| alarm.at <= now) {
-            PeekMut::pop(alarm).waker.wake();
+        while let Some(alarm) = self.pending.first_entry().filter(|alarm| alarm.key().0 <= now) {
+            alarm.remove().wake();
         }
         self.pending.len() < before
     }
@@ -126,7 +144,7 @@ async fn ring_alarms(mut timer: Timer) {
             if alarms.wake_due(now) {
                 // Those woken set their next alarms first, which saves setting the timer twice.
                 cx.waker().wake_by_ref();
-            } else if let Some(next) = alarms.pending.peek().map(|alarm| alarm.at.max(rested))
+            } else if let Some(next) = alarms.pending.keys().next().map(|&(at, _)| at.max(rested))
                 && next < alarms.armed
             {
                 timer.set(next - now);
@@ -137,32 +155,6 @@ async fn ring_alarms(mut timer: Timer) {
     })
     .await
 }
-
-/// The earliest is the greatest.
-struct Alarm {
-    at: Moment,
-    waker: Waker,
-}
-
-impl Ord for Alarm {
-    fn cmp(&self, other: &Self) -> Ordering {
-        other.at.cmp(&self.at)
-    }
-}
-
-impl PartialOrd for Alarm {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Alarm {
-    fn eq(&self, other: &Self) -> bool {
-        self.at == other.at
-    }
-}
-
-impl Eq for Alarm {}
 
 #[cfg(test)]
 mod tests {
@@ -182,6 +174,17 @@ mod tests {
             for sleeper in sleepers {
                 assert!(sleeper.await.unwrap());
             }
+        })
+        .unwrap();
+    }
+
+    #[test]
+    fn a_timeout_that_is_no_longer_needed_is_freed() {
+        block_on(async {
+            for _ in 0..100 {
+                before(Moment::now() + Duration::from_secs(3600), tokio::task::yield_now()).await;
+            }
+            assert_eq!(ALARMS.with_borrow(|alarms| alarms.pending.len()), 0);
         })
         .unwrap();
     }

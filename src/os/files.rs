@@ -1,4 +1,9 @@
-//! The limit on open files.
+//! The limit on open files, and replacing a file in one step.
+
+use std::fs::Permissions;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -15,6 +20,18 @@ pub fn raise_open_file_limit() -> u64 {
         let _ = raise_to(Some(OPEN_MAX));
     }
     in_force()
+}
+
+/// Writes the file `name` in `dir`. A reader, or a crash, sees the old file or the new one.
+pub fn replace_file(dir: &Path, name: &str, contents: &[u8]) -> io::Result<()> {
+    std::fs::create_dir_all(dir)?;
+    // A temporary file is private by default, and this one is to be passed around.
+    let ordinary = Permissions::from_mode(0o666);
+    let mut file = tempfile::Builder::new().permissions(ordinary).tempfile_in(dir)?;
+    file.write_all(contents)?;
+    file.as_file().sync_all()?;
+    file.persist(dir.join(name))?;
+    Ok(())
 }
 
 #[cfg(all(test, target_os = "linux"))]

@@ -13,7 +13,7 @@ pub mod tasks;
 mod timer;
 
 pub use cpu::{cpu_of, process_cpu};
-pub use files::raise_open_file_limit;
+pub use files::{raise_open_file_limit, replace_file};
 pub use interrupt::Interrupt;
 pub use memory::available_memory;
 pub use process::Process;

@@ -54,7 +54,7 @@ impl Add<Duration> for Moment {
 
     #[inline]
     fn add(self, later: Duration) -> Self {
-        Self(self.0.saturating_add(later.as_nanos() as u64))
+        Self(self.0.saturating_add(u64::try_from(later.as_nanos()).unwrap_or(u64::MAX)))
     }
 }
 

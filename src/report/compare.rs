@@ -6,7 +6,7 @@ use super::charts::Scoreboard;
 use super::draw::{Pen, Picture};
 use super::story::{Entry, Metric, Story, gains, list};
 use super::tables::Table;
-use super::{Error, save, terminal};
+use super::{Error, files, terminal};
 use crate::results::figures::rate;
 use crate::results::{Phase, Run, Verdict};
 
@@ -47,7 +47,7 @@ impl<'a> Comparison<'a> {
 
     /// Writes `compare.png` in `dir`.
     pub fn write(&self, dir: &Path) -> Result<(), Error> {
-        save(dir, "compare.png", &self.picture().png())
+        files::save(dir, &[("compare.png".into(), self.picture().png())])
     }
 
     pub(super) fn picture(&self) -> Picture {

@@ -8,6 +8,7 @@
 mod charts;
 mod compare;
 mod draw;
+mod files;
 mod hlog;
 mod markdown;
 mod page;
@@ -17,24 +18,17 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::Path;
 
 pub use compare::Comparison;
+pub use files::Error;
 pub use hlog::file_stem;
 use story::Story;
-pub use story::plain;
-pub(crate) use tables::{Row, Table};
+pub use story::{plain, plain_lines};
+pub(crate) use tables::Table;
 pub(crate) use terminal::sections;
 
 use crate::results::Run;
-
-#[derive(Debug, thiserror::Error)]
-#[error("cannot write {}: {source}", path.display())]
-pub struct Error {
-    path: PathBuf,
-    source: io::Error,
-}
 
 /// The run as a terminal shows it: the headline, the tables and the warnings.
 pub fn table(run: &Run) -> String {
@@ -50,17 +44,19 @@ pub fn write(run: &Run, dir: &Path) -> Result<(), Error> {
 pub fn write_only(run: &Run, names: &[String], dir: &Path) -> Result<(), Error> {
     let shown = run.only(names);
     let story = Story::new(&shown);
-    for (name, log) in hlog::files(run) {
-        save(dir, &name, &log)?;
-    }
-    save(dir, "summary.md", markdown::summary(&story).as_bytes())?;
     let pictures = charts::all(&story);
-    save(dir, "report.html", page::html(&story, &pictures).as_bytes())?;
-    pictures.iter().try_for_each(|one| save(dir, &format!("{}.png", one.name), &one.png()))
+    let mut all = hlog::files(run);
+    all.push((files::SUMMARY.into(), markdown::summary(&story).into()));
+    all.push((files::PAGE.into(), page::html(&story, &pictures).into()));
+    all.extend(pictures.iter().map(|picture| (format!("{}.png", picture.name), picture.png())));
+    files::save(dir, &all)
 }
 
-fn save(dir: &Path, name: &str, contents: &[u8]) -> Result<(), Error> {
-    let path = dir.join(name);
-    let saved = fs::create_dir_all(dir).and_then(|()| fs::write(&path, contents));
-    saved.map_err(|source| Error { path, source })
+/// Refuses a folder in which the report of `run` could replace a file that is not hotshard's.
+/// Its trials need only their names.
+pub fn check_folder(run: &Run, dir: &Path) -> Result<(), Error> {
+    let pictures = charts::CHARTS.iter().map(|(name, _)| format!("{name}.png"));
+    let names: Vec<_> =
+        hlog::files(run).into_iter().map(|(name, _)| name).chain(pictures).collect();
+    files::check(dir, names.iter().map(String::as_str).chain([files::SUMMARY, files::PAGE]))
 }

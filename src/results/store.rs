@@ -1,13 +1,12 @@
 //! Writes and reads `result.json`.
 
-use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::{fs, iter};
+use std::{fs, io, iter};
 
 use serde_json::Value;
 
 use super::{FORMAT, Run, distribution};
+use crate::os::replace_file;
 
 pub const RESULT_FILE: &str = "result.json";
 
@@ -36,16 +35,9 @@ impl Run {
     pub fn save(&self, dir: &Path) -> Result<(), StoreError> {
         let path = dir.join(RESULT_FILE);
         let write = || -> io::Result<()> {
-            fs::create_dir_all(dir)?;
-            // A temporary file is private by default, and this one is to be passed around.
-            let ordinary = fs::Permissions::from_mode(0o666);
-            let mut file = tempfile::Builder::new().permissions(ordinary).tempfile_in(dir)?;
             let mut json = serde_json::to_vec(self)?;
             json.push(b'\n');
-            file.write_all(&json)?;
-            file.as_file().sync_all()?;
-            file.persist(&path)?;
-            Ok(())
+            replace_file(dir, RESULT_FILE, &json)
         };
         write().map_err(|source| StoreError::Write { path, source })
     }

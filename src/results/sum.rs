@@ -1,7 +1,6 @@
 //! Adds trials up: the slices of a distributed run, or the rounds of `--repeat`.
 
 use std::cmp::Reverse;
-use std::mem::discriminant;
 use std::ops::AddAssign;
 
 use super::{Costs, Counters, Detection, Fault, Interval, Origin, Phase, Stock, Trial};
@@ -71,9 +70,9 @@ impl Trial {
             self.faults.extend((!seen).then(|| fault.clone()));
         }
         // Each part raises the same doubt with a count of its own.
-        let kinds: Vec<_> = self.warnings.iter().map(discriminant).collect();
-        let new = other.warnings.iter().filter(|warning| !kinds.contains(&discriminant(warning)));
-        self.warnings.extend(new.cloned());
+        let mut new = other.warnings.clone();
+        new.retain(|warning| !self.warnings.iter().any(|known| known.is_of_same_kind(warning)));
+        self.warnings.extend(new);
     }
 }
 

@@ -1,8 +1,10 @@
 //! Doubts about a measurement. Each says what to change.
 
 use std::fmt;
+use std::mem::discriminant;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::figures::{count, millis, percent, seconds};
 
@@ -39,9 +41,25 @@ pub enum Warning {
     LateStart { slice: u32, by_s: f64 },
     /// Keys could not be removed from the user's server; they expire by themselves.
     KeysLeft { prefix: String, reason: String },
+    /// The URL leads to a proxy, which hides the nodes of a cluster.
+    Proxy { address: String },
+    /// A kind that a later version wrote. It is kept as it is.
+    #[serde(untagged)]
+    Unknown {
+        kind: String,
+        #[serde(flatten)]
+        fields: Map<String, Value>,
+    },
 }
 
 impl Warning {
+    pub(super) fn is_of_same_kind(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Unknown { kind, .. }, Self::Unknown { kind: other, .. }) => kind == other,
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
+
     pub(super) fn is_judged(&self) -> bool {
         matches!(
             self,
@@ -138,6 +156,17 @@ impl fmt::Display for Warning {
                 f,
                 "Keys under `{prefix}` could not be removed: {reason}. Delete them, or wait for \
                  them to expire."
+            ),
+            Self::Proxy { address } => write!(
+                f,
+                "{address} is a proxy in front of a cluster. All load went through it, so it \
+                 counts as one node. To see each shard's load, give the URL of a node."
+            ),
+            Self::Unknown { kind, fields } => write!(
+                f,
+                "This version of hotshard does not know the warning `{kind}` {}. Upgrade it to \
+                 read that.",
+                Value::from(fields.clone())
             ),
         }
     }

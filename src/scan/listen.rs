@@ -10,6 +10,7 @@ use super::findings::escape;
 use super::{Error, HotKey, Options, share};
 use crate::detect::probe::{Collection, Probe};
 use crate::os::Interrupt;
+use crate::results::figures::seconds;
 
 /// Room for 65,536 keys per node; beyond that, the coldest give way.
 const SKETCH_WIDTH: usize = 16_384;
@@ -44,27 +45,41 @@ pub async fn hotkeys(
     Ok(hot)
 }
 
-pub async fn monitor(probes: &[Probe], options: Options) -> Result<Vec<HotKey>, Error> {
+/// Adds a note for each node whose sample was cut short.
+pub async fn monitor(
+    probes: &[Probe],
+    options: Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<HotKey>, Error> {
     let sample = async |probe: &Probe| {
         let mut sketch =
             BucketedTopK::<Vec<u8>>::new(options.top, SKETCH_WIDTH, SKETCH_DEPTH, SKETCH_DECAY);
-        let mut accesses = 0;
+        let mut accesses = 0_u64;
         let count = |name: &[u8]| {
             sketch.add(name, 1);
             accesses += 1;
         };
-        let lasted = probe.monitor(options.duration, count).await?;
-        Ok::<_, Error>((sketch.list(), accesses, lasted))
+        let sample = probe.monitor(options.duration, count).await?;
+        Ok::<_, Error>((sketch.list(), accesses, sample))
     };
     let samples = try_join_all(probes.iter().map(sample)).await?;
-    let all: u64 = samples.iter().map(|(_, accesses, _)| accesses).sum();
+    // By rates, since the samples may differ in length.
+    let all: f64 = samples.iter().map(|(_, accesses, sample)| sample.rate(*accesses as f64)).sum();
     let mut hot = Vec::new();
-    for (probe, (top, _, lasted)) in probes.iter().zip(samples) {
+    for (probe, (top, _, sample)) in probes.iter().zip(samples) {
+        if sample.fell_behind {
+            notes.push(format!(
+                "The lines of MONITOR from {} fell behind, so it was ended before they filled the \
+                 node's memory. Its figures cover {}. For a longer sample, scan from a machine nearer to it.",
+                probe.node.address,
+                seconds(sample.covered.as_secs_f64())
+            ));
+        }
         hot.extend(top.iter().map(|found| HotKey {
             key: escape(&found.item),
             node: probe.node.address.to_string(),
-            share: share(found.count as f64, all as f64),
-            per_second: Some(found.count as f64 / lasted.as_secs_f64()),
+            share: share(sample.rate(found.count as f64), all),
+            per_second: Some(sample.rate(found.count as f64)),
             ..HotKey::default()
         }));
     }

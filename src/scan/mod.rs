@@ -90,7 +90,8 @@ pub async fn scan(
     let mut hot = match findings.method {
         Some(Method::Server) => listen::hotkeys(&probes, options.duration, interrupt).await?,
         Some(Method::Monitor) => {
-            unless_interrupted(interrupt, listen::monitor(&probes, options)).await?
+            unless_interrupted(interrupt, listen::monitor(&probes, options, &mut findings.notes))
+                .await?
         }
         Some(Method::Lfu) | None => Vec::new(),
     };

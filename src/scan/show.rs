@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Findings, HotKey, Method};
-use crate::report::{Row, Table, sections};
+use crate::report::{Table, plain_lines, sections};
 use crate::results::figures::{bytes, counted, percent, rate, seconds};
 
 /// A key's name can take megabytes. `--json` has all of it.
@@ -36,7 +36,7 @@ impl fmt::Display for Findings {
         );
         let tables = [hot, big].into_iter().filter(|table| !table.rows.is_empty());
         f.write_str(&sections(&headline, &cost, tables, std::iter::empty()))?;
-        self.notes.iter().try_for_each(|note| write!(f, "\n\nnote: {note}"))
+        self.notes.iter().try_for_each(|note| write!(f, "\n\nnote: {}", plain_lines(note)))
     }
 }
 
@@ -69,10 +69,9 @@ impl Findings {
 }
 
 fn table(title: &str, columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Table {
-    Table {
-        rows: rows.map(|cells| Row { trial: 0, cells }).collect(),
-        ..Table::new(title, columns)
-    }
+    let mut table = Table::new(title, columns);
+    rows.for_each(|cells| table.push(0, cells));
+    table
 }
 
 fn shorten(name: &str) -> String {

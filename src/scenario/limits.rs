@@ -41,6 +41,9 @@ pub const VALUE_SIZE: ByteSize = ByteSize::mib(512);
 pub const PIECES: u32 = 1024;
 pub const L1_ENTRIES: u32 = 100_000_000;
 
+/// The rows that one trial puts into a real origin.
+pub const ORIGIN_ROWS: u64 = 10_000_000;
+
 pub const PHASES: usize = 1000;
 pub const FAULTS: usize = 1000;
 pub const BIG_KEY_ELEMENTS: u64 = 100_000_000;

@@ -2,7 +2,7 @@
 
 use super::check;
 use super::error::{Problem, quote, suggest};
-use super::load::{Change, Draft, Sweep, Traces};
+use super::load::{Change, Disclosure, Draft, Sweep, Traces};
 use super::{Error, Mitigation, Scenario, Source, limits};
 
 /// The flags that change a scenario.
@@ -29,6 +29,8 @@ pub struct Plan {
     pub trials: Vec<TrialPlan>,
     /// What the user should be told, such as settings that `--url` replaced.
     pub notes: Vec<String>,
+    /// What the user must agree to before any server is reached.
+    pub disclosures: Vec<Disclosure>,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +69,8 @@ impl Plan {
             show_scaled_phases(&mut scenario, &trials);
         }
         let notes = notes(&mut scenario);
-        Ok(Self { scenario, trials, notes })
+        let disclosures = draft.disclosures(&scenario.redis);
+        Ok(Self { scenario, trials, notes, disclosures })
     }
 }
 

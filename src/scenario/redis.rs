@@ -32,6 +32,10 @@ pub struct Redis {
     pub prefix: Option<String>,
     /// Read the keys that are on your own server, with no prefix; load and write nothing.
     pub read_only: bool,
+    /// What hotshard may add to each node of your own server. Needed where the server does not
+    /// tell its free memory.
+    #[serde(with = "OptionalSize")]
+    pub spare_memory: Option<ByteSize>,
     /// Certificates for a `rediss://` URL.
     pub tls: Tls,
     /// From the address that a node announces to the one that reaches it.
@@ -49,6 +53,7 @@ impl Default for Redis {
             url: None,
             prefix: None,
             read_only: false,
+            spare_memory: None,
             tls: Tls::default(),
             address_map: BTreeMap::new(),
         }
@@ -81,7 +86,7 @@ pub struct Limits {
     pub bandwidth: Option<ByteSize>,
 }
 
-/// PEM files, relative to the scenario.
+/// The files are PEM, in the scenario's folder.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tls {
@@ -91,4 +96,6 @@ pub struct Tls {
     pub cert: Option<PathBuf>,
     /// The private key of `cert`.
     pub key: Option<PathBuf>,
+    /// The name that the certificate of every node must bear. By default, the node's own host.
+    pub server_name: Option<String>,
 }

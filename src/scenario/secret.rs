@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::Deserialize;
+use url::form_urlencoded;
 
 /// Text that `Debug` never shows, and that has no `Display` or `Serialize`.
 #[derive(Clone, PartialEq, Eq, Deserialize)]
@@ -29,9 +30,14 @@ impl fmt::Debug for Secret {
 ///
 /// It does not parse the URL, because a malformed one holds a password just the same.
 pub fn hide_passwords(text: &str) -> String {
-    let Some((scheme, rest)) = text.split_once("://") else { return text.to_owned() };
-    let rest = without_password_parameters(rest);
-    let Some((login, place)) = rest.rsplit_once('@') else { return format!("{scheme}://{rest}") };
+    // A URL's parser skips these wherever they stand.
+    let url = text.replace(['\t', '\r', '\n'], "");
+    if !url.contains(":/") {
+        return text.to_owned();
+    }
+    let url = without_password_parameters(&url);
+    let Some((scheme, rest)) = url.split_once("://") else { return url };
+    let Some((login, place)) = rest.rsplit_once('@') else { return url };
     // As for redis-cli, a lone word before the `@` is a password, so a user keeps its colon.
     let user = match login.split_once(':') {
         Some((user, _)) if !user.is_empty() => format!("{user}:@"),
@@ -43,7 +49,10 @@ pub fn hide_passwords(text: &str) -> String {
 
 fn without_password_parameters(url: &str) -> String {
     let Some((place, query)) = url.split_once('?') else { return url.to_owned() };
-    let is_password = |pair: &&str| pair.starts_with("pass=") || pair.starts_with("password=");
+    let is_password = |pair: &&str| {
+        form_urlencoded::parse(pair.as_bytes())
+            .any(|(name, _)| name.to_lowercase().contains("pass"))
+    };
     let kept: Vec<_> = query.split('&').filter(|pair| !is_password(pair)).collect();
     format!("{place}{}{}", if kept.is_empty() { "" } else { "?" }, kept.join("&"))
 }

@@ -93,6 +93,17 @@ pub struct ServerUrl {
     pub username: Option<String>,
     pub password: Option<Secret>,
     pub database: u32,
+    /// Whether `password` stood alone before the `@`, where a user's name could stand too.
+    pub lone_word: bool,
+    /// `REDISCLI_AUTH`, if a login may use it.
+    pub env_password: Option<Secret>,
+}
+
+/// The arguments of AUTH. With neither, there is no AUTH.
+#[derive(Clone, Copy)]
+pub struct Login<'a> {
+    pub username: Option<&'a str>,
+    pub password: Option<&'a str>,
 }
 
 impl ServerUrl {
@@ -100,8 +111,23 @@ impl ServerUrl {
     #[must_use]
     pub fn or_password_from_env(mut self) -> Self {
         let from_env = || std::env::var("REDISCLI_AUTH").ok().filter(|text| !text.is_empty());
-        self.password = self.password.or_else(|| from_env().map(Secret::new));
+        if self.password.is_none() || self.lone_word {
+            self.env_password = from_env().map(Secret::new);
+        }
         self
+    }
+
+    /// The ways to read the URL's login, in the order to try them. In `redis://word@host` the word
+    /// is a password, as for redis-cli, or else the user whose password is in the environment.
+    pub fn logins(&self) -> Vec<Login<'_>> {
+        let own = self.password.as_ref().map(Secret::reveal);
+        let from_env = self.env_password.as_ref().map(Secret::reveal);
+        let mut logins =
+            vec![Login { username: self.username.as_deref(), password: own.or(from_env) }];
+        if self.lone_word && from_env.is_some() {
+            logins.push(Login { username: own, password: from_env });
+        }
+        logins
     }
 }
 
@@ -149,7 +175,8 @@ impl FromStr for ServerUrl {
         }
         // redis-cli reads `redis://secret@host` as a password. A user alone is `user:@host`.
         let has_colon = text.rsplit_once('@').is_some_and(|(login, _)| login.ends_with(':'));
-        if !url.username().is_empty() && password.is_empty() && !has_colon {
+        let lone_word = !url.username().is_empty() && password.is_empty() && !has_colon;
+        if lone_word {
             password = std::mem::take(&mut username);
         }
         Ok(Self {
@@ -157,6 +184,8 @@ impl FromStr for ServerUrl {
             tls: url.scheme() == "rediss",
             username: Some(username).filter(|name| !name.is_empty()),
             password: Some(password).filter(|text| !text.is_empty()).map(Secret::new),
+            lone_word,
+            env_password: None,
             database: match database.as_str() {
                 "" => 0,
                 number => number.parse().map_err(|_| malformed(&"the database is no number"))?,

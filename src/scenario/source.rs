@@ -24,7 +24,10 @@ impl Source {
         match (read(path), BuiltIn::named(path_or_built_in)) {
             (Ok(bytes), _) => {
                 let text = decode(&bytes).map_err(refuse)?;
-                let folder = path.parent().unwrap_or(path).to_owned();
+                // A pipe has no folder of its own, whatever its path looks like.
+                let is_stream = path == "/dev/stdin" || path.starts_with("/dev/fd");
+                let folder = path.parent().filter(|_| path.is_file() && !is_stream);
+                let folder = folder.map(Path::to_owned).unwrap_or_default();
                 Ok(Self { folder, ..Self::from_text(path_or_built_in, text) })
             }
             (Err(_), Ok(built_in)) if !path.is_file() => {

@@ -159,6 +159,12 @@ impl Word for Rate {
     }
 }
 
+/// A time that was worked out from settings, cut to the longest that a scenario can state. No trial
+/// lasts that long, so the cut changes nothing, and sums of such times cannot overflow.
+pub fn capped_time(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds.min(limits::TIME.as_secs_f64()))
+}
+
 /// Reads `250ms`, `1.5s` or `1m 30s`. The error says how to write it.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
     // Without a unit, `5M` is neither five minutes nor five million of anything.

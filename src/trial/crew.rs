@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use foldhash::HashSet;
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
 use super::Error;
@@ -13,8 +12,7 @@ use super::ledger::Ledger;
 use super::record::{Notable, Sheet, Tick};
 use super::worker::Worker;
 use crate::app::Fleet;
-use crate::client::{self, Cluster, Encoder};
-use crate::keyspace::Place;
+use crate::client::{self, Cluster, Encoder, MadeKeys};
 use crate::origin::Origin;
 use crate::os::clock::{self, Moment};
 use crate::scenario::{Scenario, Share};
@@ -31,6 +29,7 @@ pub struct Brief {
     pub sliced: bool,
     pub cluster: Arc<Cluster>,
     pub encoder: Encoder,
+    pub made: Option<Arc<MadeKeys>>,
     pub workload: Arc<Workload>,
     pub fleet: Arc<Fleet>,
     pub origin: Option<Arc<Origin>>,
@@ -47,7 +46,6 @@ pub struct Brief {
 pub struct Debrief {
     pub aftermath: Sheet,
     pub notable: Notable,
-    pub created: HashSet<Place>,
     pub app_bytes: u64,
 }
 

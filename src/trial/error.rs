@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use crate::origin::mysql;
 use crate::results::Warning;
-use crate::scenario::{Address, ByteSize};
+use crate::results::figures::{bytes, count, counted};
+use crate::scenario::{Address, ByteSize, limits};
 use crate::{client, fault, lab};
 
 #[derive(Debug, thiserror::Error)]
@@ -23,6 +24,9 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error("{0}")]
     KeysLeft(Warning),
+    /// The first decides the exit code.
+    #[error("{0}\n{1}")]
+    Both(Box<Error>, Box<Error>),
     #[error("cannot start a worker thread; lower --threads")]
     NoThread,
     #[error(
@@ -36,7 +40,7 @@ pub enum Error {
     NoLeader(Duration),
 }
 
-/// A plan that would do harm, or cannot work here. Nothing has been loaded.
+/// A plan that would do harm, or cannot work here. Nothing more is sent.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(
@@ -45,10 +49,51 @@ pub enum Refusal {
     )]
     PrefixInUse { address: Address, prefix: String },
     #[error(
-        "the keys could take {needed} on {address}, which has {free} free, so other keys could be \
-         evicted. Lower `keys.count`, `size` or `preload`"
+        "redis.prefix: without SCAN, each of {names} keys would have to be looked for, and the \
+         limit is {most}. Let the user run SCAN, or leave the prefix out to get one that is unique \
+         to the run"
     )]
-    WouldEvict { address: Address, needed: ByteSize, free: ByteSize },
+    PrefixUnchecked { names: u64, most: u64 },
+    #[error(
+        "{address} does not tell its free memory, so other keys could be evicted. Let the user run \
+         INFO (+info), or state what hotshard may add to each node, as in `--set \
+         redis.spare_memory=500MB`"
+    )]
+    MemoryUnknown { address: Address },
+    #[error(
+        "trial {trial:?} could add {} to {address}: {} of keys, and {} of connections and their \
+         buffers. {}. Lower `keys.count`, `size` or `preload` for the keys, and `apps.instances`, \
+         `connections` or `pipeline` for the buffers",
+        bytes(keys.0.saturating_add(buffers.0)), bytes(keys.0), bytes(buffers.0), bound.explain(*allowed)
+    )]
+    WouldNotFit {
+        trial: String,
+        address: Address,
+        keys: ByteSize,
+        buffers: ByteSize,
+        allowed: ByteSize,
+        bound: Bound,
+    },
+    #[error(
+        "stopped, because {address} evicted {} during the trial. Give it more memory, or play a \
+         smaller scenario", counted(*keys, "key")
+    )]
+    Evicted { address: Address, keys: u64 },
+    #[error(
+        "stopped, because {address} has only {} free, and other keys could be evicted. Give it more \
+         memory, or play a smaller scenario", bytes(free.0)
+    )]
+    NearlyFull { address: Address, free: ByteSize },
+    #[error(
+        "stopped, because {address} has grown by more than the {} in `redis.spare_memory`. Raise \
+         that, or play a smaller scenario", bytes(spare.0)
+    )]
+    SpareUsed { address: Address, spare: ByteSize },
+    #[error(
+        "trial {trial:?} could ask the origin for {} different keys, and a real one is given at most \
+         {} rows. Lower `keys.count`, the rates or the durations", count(*rows), count(limits::ORIGIN_ROWS)
+    )]
+    TooManyRows { trial: String, rows: u64 },
     #[error(
         "trial {trial:?} could take {needed} of memory, and this machine has {free} free. Lower \
          `keys.count`, `size`, `preload` or `apps.instances`"
@@ -70,15 +115,48 @@ pub enum Refusal {
     )]
     Detector { trial: String, detector: &'static str, reason: String },
     #[error(
-        "trial {trial:?} opens {needed} connections to {address}, which has room for {free} more. \
-         Lower `apps.instances` or `apps.connections`"
+        "trial {trial:?} opens {needed} connections to {address}, which has room for {free} \
+         beside its other clients. Lower `apps.instances` or `apps.connections`"
     )]
     TooManyClients { trial: String, address: Address, needed: u64, free: u64 },
     #[error("the fault `{fault}` cannot apply: {reason}")]
     Fault { fault: String, reason: String },
 }
 
+/// What sets the memory that may be added to a node.
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    Free,
+    Spare,
+    Unasked,
+}
+
+impl Bound {
+    fn explain(self, allowed: ByteSize) -> String {
+        let allowed = bytes(allowed.0);
+        match self {
+            Self::Free => format!("It has room for {allowed}, so other keys could be evicted"),
+            Self::Spare => format!("`redis.spare_memory` allows {allowed}"),
+            Self::Unasked => format!(
+                "It has no maxmemory, and a container's limit does not show. So beyond {allowed}, \
+                 state what each node can spare in `redis.spare_memory`"
+            ),
+        }
+    }
+}
+
 impl Error {
+    pub(super) fn and(self, later: Self) -> Self {
+        Self::Both(self.into(), later.into())
+    }
+
+    pub fn is_interrupt(&self) -> bool {
+        match self {
+            Self::Both(first, _) => first.is_interrupt(),
+            error => matches!(error, Self::Interrupted),
+        }
+    }
+
     /// The address that may be loaded only with the user's consent, if that is what stopped it.
     pub fn needs_consent(&self) -> Option<&Address> {
         match self {
@@ -94,7 +172,8 @@ impl Error {
             Self::Redis(error) => {
                 matches!(error, client::Error::Remote { .. } | client::Error::TlsFile { .. })
             }
-            Self::Origin(error) => matches!(error, mysql::Error::Url | mysql::Error::Tls),
+            Self::Origin(error) => error.is_refusal(),
+            Self::Both(first, _) => first.is_refusal(),
             Self::Refused(_) => true,
             _ => false,
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::footprint::Footprint;
+use super::footprint::{Footprint, ReplySizes};
 use crate::keyspace::{EvenShards, Key, Keyspace, Part, SlotMap};
 use crate::scenario::TrialPlan;
 use crate::workload::Workload;
@@ -28,7 +28,8 @@ impl Forecast {
         let capacity = plan.scenario.redis.capacity.unwrap_or(USUAL_CAPACITY);
         let workload = Workload::new(&plan.scenario, keyspace.clone(), Some(capacity));
         let nodes = shards.0 * (1 + plan.scenario.lab_replicas(&plan.mitigation) as usize);
-        let footprint = Footprint::new(plan, &keyspace, &workload, &shards, nodes);
+        let footprint =
+            Footprint::new(plan, &keyspace, &workload, &shards, nodes, &ReplySizes::default());
         Self { keyspace, workload, footprint, nodes, shards }
     }
 

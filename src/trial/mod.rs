@@ -2,6 +2,7 @@
 
 mod audit;
 mod capacity;
+mod clean_up;
 mod crew;
 mod describe;
 mod doubts;
@@ -83,29 +84,13 @@ impl Rig {
         let (run_id, capacity) = (format!("{:012x}", id >> 16), plan.scenario.redis.capacity);
         let mut rig =
             Self { options, interrupt, run_id, capacity, doubts: Vec::new(), played: Cell::new(0) };
-        let mut claimed = Vec::new();
-        for trial in &plan.trials {
-            // A layout has names of its own, which matters where there is no SCAN to find them.
-            let claim = (
-                &trial.scenario.redis.url,
-                &trial.scenario.redis.prefix,
-                trial.mitigation.mechanisms(),
-            );
-            for warning in
-                rig.unless_interrupted(rig.look(trial, !claimed.contains(&claim))).await?
-            {
-                if !rig.doubts.contains(&warning) {
-                    rig.doubts.push(warning);
-                }
-            }
-            claimed.push(claim);
-        }
+        rig.doubts = rig.unless_interrupted(rig.preflight(&plan.trials)).await?;
         Ok(rig)
     }
 
     /// Looks again, at a trial that has been made heavier since.
     pub async fn check_again(&self, plan: &TrialPlan) -> Result<(), Error> {
-        self.unless_interrupted(self.look(plan, false)).await.map(drop)
+        self.unless_interrupted(self.look(plan)).await.map(drop)
     }
 
     /// Whether 1x has yet to be measured for `plan`.

@@ -1,27 +1,28 @@
 //! One trial on an open stage: set up, load, and the result.
 
+use std::pin::pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use foldhash::HashSet;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Notify, broadcast};
 
 use super::crew::{Brief, Crew, Debrief};
+use super::footprint::ReplySizes;
 use super::incidents::{self, Promotions};
 use super::ledger::Ledger;
 use super::record::{Collector, Notable, Sheet, Tick};
 use super::slice::{Marks, NOTICE};
-use super::stage::Stage;
+use super::stage::{Budget, Stage};
 use super::{Error, Event, Observer, Pulse, Rig, cores, describe, doubts, scoring};
 use crate::app::Fleet;
 use crate::fault::{self, Controls};
-use crate::keyspace::Place;
 use crate::origin::Origin;
 use crate::os;
 use crate::os::clock::{self, Moment};
 use crate::results::{Trial, Warning};
-use crate::scenario::{Action, Fault, Rebuild};
+use crate::scenario::{Action, Expiring, Fault, Rebuild};
 use crate::workload::Workload;
 
 /// The workers' time to hear of the start.
@@ -34,6 +35,7 @@ pub struct Performance<'a> {
     rig: &'a Rig,
     stage: &'a Stage<'a>,
     pub brief: Arc<Brief>,
+    budget: Rc<Budget>,
     crew: Crew,
     sheets: UnboundedReceiver<(Tick, Sheet)>,
     threads: usize,
@@ -49,16 +51,33 @@ impl<'a> Performance<'a> {
         stage: &'a Stage<'a>,
         marks: Option<&Marks<'_>>,
     ) -> Result<Self, Error> {
+        let budget = Rc::new(rig.budget(stage).await?);
+        if let Some(marks) = marks {
+            marks.admit(rig.wait_for_start()).await?;
+        }
+        tokio::select! {
+            ready = Self::load_and_connect(rig, stage, marks, budget.clone()) => ready,
+            refusal = budget.watch() => Err(refusal.into()),
+        }
+    }
+
+    async fn load_and_connect(
+        rig: &'a Rig,
+        stage: &'a Stage<'a>,
+        marks: Option<&Marks<'_>>,
+        budget: Rc<Budget>,
+    ) -> Result<Self, Error> {
         let began = Moment::now();
         if rig.leads() {
-            stage.load().await?;
+            stage.load(&budget).await?;
         }
         let preload = Moment::now() - began;
         let apps = rig.apps(&stage.plan.scenario);
         let threads = rig.options.threads.unwrap_or(cores() / 2).clamp(1, apps.len());
         let brief = Arc::new(brief(rig, stage, threads).await?);
-        fault::prepare(&stage.plan.scenario.faults, &controls(stage, &brief)).await?;
+        fault::prepare(&stage.plan.scenario.faults, &controls(rig, stage, &brief)).await?;
         let (crew, sheets) = Crew::assemble(&brief, &apps, threads).await?;
+        stage.check_others_can_connect(&budget).await?;
         let (server, node_cpu) = (stage.server_name().await, stage.cpu_times().await);
 
         let start = match marks {
@@ -79,18 +98,30 @@ impl<'a> Performance<'a> {
         if let Some((lab, share)) = stage.lab.as_ref().zip(stage.plan.scenario.redis.limits.cpu) {
             lab.limit_cpu(share);
         }
-        Ok(Self { rig, stage, brief, crew, sheets, threads, server, preload, node_cpu, start })
+        Ok(Self {
+            rig,
+            stage,
+            brief,
+            budget,
+            crew,
+            sheets,
+            threads,
+            server,
+            preload,
+            node_cpu,
+            start,
+        })
     }
 
-    /// Plays the phases. Also returns the keys that were made, and what cut the trial short.
-    pub async fn play(mut self, observer: Observer<'_>) -> (Trial, HashSet<Place>, Option<Error>) {
+    /// Plays the phases. Also returns what cut the trial short.
+    pub async fn play(mut self, observer: Observer<'_>) -> (Trial, Option<Error>) {
         let (rig, stage, brief) = (self.rig, self.stage, self.brief.clone());
         let (scenario, start) = (&stage.plan.scenario, Moment::of(self.start));
         let late = Moment::now() - start;
         self.crew.go(start);
 
         let (ended, promotions) = (Notify::new(), Promotions::default());
-        let is_shared = |fault: &&Fault| matches!(fault.action, Action::Expire(_));
+        let is_shared = |fault: &&Fault| fault.action == Action::Expire(Expiring::Hot);
         let faults: Vec<_> = scenario
             .faults
             .iter()
@@ -98,7 +129,7 @@ impl<'a> Performance<'a> {
             .cloned()
             .collect();
         let (controls, mut collector) =
-            (controls(stage, &brief), Collector::new(scenario, self.threads));
+            (controls(rig, stage, &brief), Collector::new(scenario, self.threads));
         let load = async {
             let collected = tokio::select! {
                 collected = self.collect(&mut collector, start, observer) => collected,
@@ -119,11 +150,10 @@ impl<'a> Performance<'a> {
             collector.finish(debriefs.iter().map(|debrief| &debrief.aftermath));
         describe::describe(&mut trial, stage, &total);
         incidents::record(&mut trial, scenario, start, struck, promotions);
-        let (keyspace, mut created) = (stage.keyspace(), HashSet::default());
+        let keyspace = stage.keyspace();
         let mut notable = Notable::new(keyspace);
-        for Debrief { notable: more, created: places, app_bytes, .. } in debriefs {
+        for Debrief { notable: more, app_bytes, .. } in debriefs {
             notable.add(&more);
-            created.extend(places);
             trial.costs.app_bytes = trial.costs.app_bytes.max(app_bytes);
         }
         let apps = rig.apps(scenario).len();
@@ -136,7 +166,8 @@ impl<'a> Performance<'a> {
             (cpu.as_secs_f64(), self.preload.as_secs_f64());
         trial.generator.threads = self.threads as u32;
 
-        let idle_nodes = doubts::idle_nodes(stage, &trial, self.node_cpu).await;
+        let (idle_nodes, last_look) =
+            tokio::join!(doubts::idle_nodes(stage, &trial, self.node_cpu), self.budget.check());
         let few_cores = doubts::too_few_cores(stage, &trial, cores() as u32);
         let late = rig
             .options
@@ -149,7 +180,7 @@ impl<'a> Performance<'a> {
                 .flatten()
                 .chain(doubts::long_ttls(stage.plan)),
         );
-        (trial, created, cut_short)
+        (trial, cut_short.or(last_look.err().map(Error::from)))
     }
 
     /// Takes sheets until the workers are done. Returns this process's CPU time over the phases.
@@ -162,12 +193,14 @@ impl<'a> Performance<'a> {
         let (stage, interrupt) = (self.stage, &self.rig.interrupt);
         let mut readings = Vec::new();
         let mut cut_short = None;
+        let mut out_of_room = pin!(self.budget.watch());
         loop {
             let next_reading =
                 [start, start + stage.plan.scenario.duration(), Moment::NEVER][readings.len()];
             tokio::select! {
                 () = clock::sleep_until(next_reading), if readings.len() < 2 => readings.push(os::process_cpu()),
                 () = interrupt.raised(), if cut_short.is_none() => cut_short = Some(Error::Interrupted),
+                refusal = &mut out_of_room, if cut_short.is_none() => cut_short = Some(refusal.into()),
                 sheet = self.sheets.recv() => {
                     let Some((tick, sheet)) = sheet else { break };
                     if let Some(sheet) = collector.take(tick, sheet) {
@@ -191,17 +224,19 @@ async fn brief(rig: &Rig, stage: &Stage<'_>, threads: usize) -> Result<Brief, Er
         Some(mut settings) => {
             settings.connections =
                 settings.connections.div_ceil(rig.options.slice.map_or(1, |slice| slice.of));
-            Some(Arc::new(Origin::open(settings, keyspace).await?))
+            let footprint = stage.footprint(rig.capacity, &ReplySizes::default());
+            footprint.check_origin_rows(stage.plan)?;
+            Some(Arc::new(Origin::open(settings, keyspace, &footprint.origin_rows).await?))
         }
         None => None,
     };
-    let replicas = stage.plan.mitigation.replicas.is_some();
-    let nodes = stage.cluster.nodes().iter().filter(|node| node.was_primary || replicas).count();
+    let nodes = stage.cluster.nodes().iter().filter(|node| stage.uses(node)).count();
     Ok(Brief {
         scenario: scenario.clone(),
         sliced: rig.options.slice.is_some(),
         cluster: stage.cluster.clone(),
         encoder: stage.encoder.clone(),
+        made: stage.made.clone(),
         workload: Arc::new(Workload::new(scenario, keyspace.clone(), rig.capacity)),
         fleet: Arc::new(Fleet::new(stage.plan, rig.capacity, keyspace.clone(), origin.clone())),
         origin,
@@ -212,12 +247,14 @@ async fn brief(rig: &Rig, stage: &Stage<'_>, threads: usize) -> Result<Brief, Er
     })
 }
 
-fn controls<'a>(stage: &'a Stage<'_>, brief: &'a Brief) -> Controls<'a> {
+fn controls<'a>(rig: &Rig, stage: &'a Stage<'_>, brief: &'a Brief) -> Controls<'a> {
     Controls {
         lab: stage.lab.as_ref(),
         cluster: &stage.cluster,
         batch: &stage.batch,
         keyspace: stage.keyspace(),
+        made: stage.made.as_deref(),
+        loaded: rig.leads(),
         hottest: brief.workload.hottest(),
         origin: brief.origin.as_deref(),
         logical_expiry: stage.plan.mitigation.rebuild == Some(Rebuild::LogicalExpiry),

@@ -1,21 +1,12 @@
 //! The life of one trial: open the stage, perform, audit, clean up.
 
-use std::time::Duration;
-
-use foldhash::HashSet;
-
+use super::clean_up::CleanUp;
 use super::performance::Performance;
 use super::slice::{Marks, Step};
 use super::stage::Stage;
 use super::{Error, Event, Observer, Rig, audit};
-use crate::client;
-use crate::keyspace::Place;
 use crate::results::{Trial, Warning};
 use crate::scenario::TrialPlan;
-
-/// The audit and the clean-up may meet a node that is still failing over.
-const TRIES: u32 = 5;
-const PAUSE_BETWEEN_TRIES: Duration = Duration::from_secs(1);
 
 /// What was measured of a trial, and what went wrong. There can be both.
 #[derive(Debug)]
@@ -48,76 +39,87 @@ impl Rig {
     }
 
     async fn play_on(&self, stage: &Stage<'_>, observer: Observer<'_>) -> Played {
-        let number = self.played.replace(self.played.get() + 1);
-        let marks = self.options.slice.map(|slice| Marks { stage, slice, trial: number });
-        let (mut trial, mut created) = (None, HashSet::default());
+        let marks =
+            self.options.slice.map(|slice| Marks { stage, slice, trial: self.played.get() });
+        let (marks, clean_up) = (marks.as_ref(), CleanUp::new(stage, observer));
+        let (mut trial, mut origin) = (None, None);
         let measured = async {
-            let set_up = Performance::set_up(self, stage, marks.as_ref());
-            let performance = self.unless_interrupted(set_up).await?;
+            let performance =
+                self.unless_interrupted(Performance::set_up(self, stage, marks)).await?;
             let brief = performance.brief.clone();
-            let (measured, made, cut_short) = performance.play(observer).await;
-            created = made;
+            origin = brief.origin.clone();
+            let (measured, cut_short) = performance.play(observer).await;
             let trial = trial.insert(measured);
             trial.warnings.extend(self.doubts.iter().cloned());
-            cut_short.map_or(Ok(()), Err)?;
-            self.pass(marks.as_ref(), Step::Ended).await?;
-            (trial.stock, trial.counters) =
-                persist(async || audit::audit(stage, &brief, self.leads()).await).await?;
-            trial.complete = true;
-            self.pass(marks.as_ref(), Step::Audited).await?;
-            match &brief.origin {
-                Some(origin) => Ok(origin.close().await?),
-                None => Ok(()),
+            if stage.lab.is_none() || trial.origin.as_ref().is_some_and(|origin| origin.real) {
+                trial.judge();
+                observer(Event::Measured(trial));
             }
+            cut_short.map_or(Ok(()), Err)?;
+            self.pass(&clean_up, marks, Step::Ended).await?;
+            let audit = clean_up.retry("show what it holds", async || {
+                audit::audit(stage, &brief, self.leads()).await
+            });
+            (trial.stock, trial.counters) =
+                self.unless_interrupted(async { Ok(audit.await?) }).await?;
+            trial.complete = true;
+            self.pass(&clean_up, marks, Step::Audited).await
         };
-        let mut error = measured.await.err();
+        let stopped = measured.await.err();
+        self.played.update(|played| played + 1);
 
-        if let Err(failure) = self.clean_up(stage, &created, marks.as_ref(), error.is_none()).await
-        {
-            let warning =
-                Warning::KeysLeft { prefix: stage.prefix.clone(), reason: failure.to_string() };
-            trial.iter_mut().for_each(|trial| trial.warnings.push(warning.clone()));
-            error = Some(Error::KeysLeft(warning));
+        let (removed, closed) =
+            tokio::join!(self.remove_keys(stage, &clean_up, marks, stopped.is_none()), async {
+                match &origin {
+                    Some(origin) => clean_up.close(origin).await,
+                    None => Ok(()),
+                }
+            });
+        let keys_left = removed.err().map(|failure| Warning::KeysLeft {
+            prefix: stage.prefix.clone(),
+            reason: failure.to_string(),
+        });
+        if let Some(trial) = &mut trial {
+            trial.warnings.extend(keys_left.clone());
+            trial.judge();
         }
-        trial.iter_mut().for_each(Trial::judge);
-        Played { trial, error }
+        let left =
+            keys_left.map(Error::KeysLeft).into_iter().chain(closed.err()).reduce(Error::and);
+        let interrupted =
+            (left.is_some() && self.interrupt.is_raised()).then_some(Error::Interrupted);
+        Played { trial, error: stopped.or(interrupted).into_iter().chain(left).reduce(Error::and) }
     }
 
     /// Slices that are still `in_step` leave together, so none removes the next trial's keys.
-    async fn clean_up(
+    async fn remove_keys(
         &self,
         stage: &Stage<'_>,
-        created: &HashSet<Place>,
+        clean_up: &CleanUp<'_>,
         marks: Option<&Marks<'_>>,
         in_step: bool,
     ) -> Result<(), Error> {
+        const PURPOSE: &str = "remove hotshard's keys";
         if stage.is_guest() {
-            persist(async || stage.clear(created).await).await?;
+            clean_up.retry(PURPOSE, async || stage.clear().await).await?;
         }
-        match self.pass(marks.filter(|_| in_step), Step::Cleared).await {
+        match self.pass(clean_up, marks.filter(|_| in_step), Step::Cleared).await {
             Ok(()) | Err(Error::Interrupted) => {}
             Err(error) => return Err(error),
         }
         match marks.filter(|_| self.leads()) {
-            Some(marks) => Ok(persist(async || marks.remove().await).await?),
+            Some(marks) => Ok(clean_up.retry(PURPOSE, async || marks.remove().await).await?),
             None => Ok(()),
         }
     }
 
-    async fn pass(&self, marks: Option<&Marks<'_>>, step: Step) -> Result<(), Error> {
+    async fn pass(
+        &self,
+        clean_up: &CleanUp<'_>,
+        marks: Option<&Marks<'_>>,
+        step: Step,
+    ) -> Result<(), Error> {
         let Some(marks) = marks else { return Ok(()) };
-        self.unless_interrupted(async { Ok(persist(async || marks.pass(step).await).await?) }).await
+        let passed = clean_up.retry("keep the slices in step", async || marks.pass(step).await);
+        self.unless_interrupted(async { Ok(passed.await?) }).await
     }
-}
-
-async fn persist<T>(
-    attempt: impl AsyncFn() -> Result<T, client::Error>,
-) -> Result<T, client::Error> {
-    for _ in 1..TRIES {
-        match attempt().await {
-            Err(error) if error.may_pass() => tokio::time::sleep(PAUSE_BETWEEN_TRIES).await,
-            done => return done,
-        }
-    }
-    attempt().await
 }

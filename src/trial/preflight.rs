@@ -1,61 +1,106 @@
 //! All that can be found wrong with a trial before any load.
 
-use super::footprint::Footprint;
+use std::time::Duration;
+
+use super::footprint::{Footprint, ReplySizes};
 use super::forecast::Forecast;
-use super::stage::Stage;
+use super::stage::{Budget, Checked, Stage};
 use super::{Error, Refusal, Rig};
+use crate::client::Hidden;
 use crate::detect::{self, probe, probe::Probe};
 use crate::origin::mysql;
 use crate::results::Warning;
 use crate::scenario::{Action, ByteSize, Detect, NodeRef, TrialPlan};
-use crate::workload::Workload;
 use crate::{client, os};
 
+/// For a server to free the keys and the connections of the trial before.
+const FREEING_TIME: Duration = Duration::from_secs(1);
+
 impl Rig {
-    /// Returns what could not be checked. With `claim`, also makes sure that the prefix is free.
-    pub(super) async fn look(&self, plan: &TrialPlan, claim: bool) -> Result<Vec<Warning>, Error> {
-        if let Some(url) = plan.scenario.origin.as_ref().and_then(|origin| origin.url.as_ref()) {
-            let address = mysql::address(url)?;
-            if !address.is_loopback() && !self.options.allow_remote {
-                return Err(client::Error::Remote { address }.into());
+    /// Returns what could not be seen. Nothing is written until every trial has passed all that
+    /// can be checked without a write.
+    pub(super) async fn preflight(&self, trials: &[TrialPlan]) -> Result<Vec<Warning>, Error> {
+        let mut warnings = Vec::new();
+        for trial in trials {
+            for warning in self.look(trial).await? {
+                if !warnings.contains(&warning) {
+                    warnings.push(warning);
+                }
             }
         }
+        // The first slice looks for all: by the time that another does, keys may be loaded.
+        let own_server = trials.iter().filter(|it| it.scenario.redis.url.is_some() && self.leads());
+        for trial in own_server.clone().filter(|trial| trial.scenario.redis.prefix.is_some()) {
+            if Stage::open(self, trial).await?.check_prefix().await? == Checked::Whole {
+                break;
+            }
+        }
+        for trial in own_server {
+            Stage::open(self, trial).await?.check_permissions().await?;
+        }
+        Ok(warnings)
+    }
+
+    /// Whether this machine and the servers have room for one trial, and offer what it needs.
+    pub(super) async fn look(&self, plan: &TrialPlan) -> Result<Vec<Warning>, Error> {
         if plan.scenario.redis.url.is_none() {
+            let footprint = Forecast::new(plan).footprint;
+            self.check_origin(plan, &footprint).await?;
             self.binary()?;
             self.check_lab_detector(plan).await?;
-            let footprint = Forecast::new(plan).footprint;
             return self.check_machine(plan, &footprint, footprint.lab(plan)).map(|()| Vec::new());
         }
 
         let stage = Stage::open(self, plan).await?;
-        let topology = stage.cluster.topology();
-        let workload = Workload::new(&plan.scenario, stage.keyspace().clone(), self.capacity);
-        let footprint = Footprint::new(
-            plan,
-            stage.keyspace(),
-            &workload,
-            &*topology,
-            stage.cluster.nodes().len(),
-        );
+        let footprint = stage.footprint(self.capacity, &ReplySizes::default());
+        self.check_origin(plan, &footprint).await?;
         self.check_machine(plan, &footprint, 0)?;
+        let budget = self.budget(&stage).await?;
         stage.reach_nodes().await?;
         check_faults(&stage)?;
         check_detector(&stage).await?;
-        let hidden =
-            || Warning::Unseen { commands: "CLUSTER".into(), what: "the nodes behind it".into() };
-        let mut unseen: Vec<_> = stage.cluster.hides_topology().then(hidden).into_iter().collect();
-        // The first slice looks for all: by the time that another does, keys may be loaded.
-        if self.leads() {
-            if stage.is_guest() {
-                if claim && plan.scenario.redis.prefix.is_some() {
-                    stage.check_prefix().await?;
-                }
-                unseen.extend(stage.check_memory(&footprint).await?);
+        let unseen = |commands: &str, what: &str| Warning::Unseen {
+            commands: commands.into(),
+            what: what.into(),
+        };
+        let blind = budget.is_blind().then(|| unseen("INFO", "its memory or its evictions"));
+        Ok(match stage.cluster.hidden() {
+            Some(Hidden::BehindProxy) => {
+                vec![Warning::Proxy { address: stage.cluster.connector().seed().to_string() }]
             }
-            stage.check_clients(footprint.clients).await?;
-            stage.check_permissions().await?;
+            Some(Hidden::ClusterRefused) => {
+                [unseen("CLUSTER", "the nodes behind it")].into_iter().chain(blind).collect()
+            }
+            None => blind.into_iter().collect(),
+        })
+    }
+
+    /// What the trial may add to the server, as it is now. The first slice answers for all.
+    pub(super) async fn budget(&self, stage: &Stage<'_>) -> Result<Budget, Error> {
+        if stage.lab.is_some() || !self.leads() {
+            return Budget::open(stage).await;
         }
-        Ok(unseen)
+        match stage.check_room(self.capacity).await {
+            Err(Error::Refused(_)) if self.played.get() > 0 => {
+                tokio::time::sleep(FREEING_TIME).await;
+                stage.check_room(self.capacity).await
+            }
+            checked => checked,
+        }
+    }
+
+    async fn check_origin(&self, plan: &TrialPlan, footprint: &Footprint) -> Result<(), Error> {
+        let Some(origin) = &plan.scenario.origin else { return Ok(()) };
+        let Some(url) = &origin.url else { return Ok(()) };
+        footprint.check_origin_rows(plan)?;
+        let address = mysql::address(url)?;
+        if !address.is_loopback() && !self.options.allow_remote {
+            return Err(client::Error::Remote { address }.into());
+        }
+        if self.leads() {
+            mysql::check_connections(url, origin.connections).await?;
+        }
+        Ok(())
     }
 
     /// Only a running server can tell whether the lab's binary has HOTKEYS. One node is enough.
@@ -93,8 +138,7 @@ impl Rig {
 
 async fn check_detector(stage: &Stage<'_>) -> Result<(), Error> {
     let mitigation = &stage.plan.mitigation;
-    let nodes = stage.cluster.nodes().into_iter();
-    for node in nodes.filter(|node| node.was_primary || mitigation.replicas.is_some()) {
+    for node in stage.cluster.nodes().into_iter().filter(|node| stage.uses(node)) {
         let place = format!("{}", node.address);
         match detect::check(mitigation.detect, &Probe::new(node)).await {
             Ok(()) => {}

@@ -1,8 +1,9 @@
 //! How the slices of a distributed run stay in step, with no coordinator.
 //!
-//! They leave marks as keys on the server under test. Slice 0 loads each trial's keys and marks
-//! the start. The others mark that their requests have ended; slice 0 audits and marks that; the
-//! others remove the keys that they made and mark that; slice 0 removes the rest.
+//! They leave marks as keys on the server under test. Slice 0 marks that the server has room for a
+//! trial, loads its keys and marks the start. The others mark that their requests have ended;
+//! slice 0 audits and marks that; the others remove the keys that they made and mark that; slice 0
+//! removes the rest.
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -51,6 +52,7 @@ pub struct Marks<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
+    Admitted,
     Started,
     Ended,
     Audited,
@@ -58,11 +60,16 @@ pub enum Step {
 }
 
 impl Step {
-    const ALL: [Self; 4] = [Self::Started, Self::Ended, Self::Audited, Self::Cleared];
+    const ALL: [Self; 5] =
+        [Self::Admitted, Self::Started, Self::Ended, Self::Audited, Self::Cleared];
 
     /// The slices that mark it. The rest wait for them.
     fn markers(self, slices: u32) -> Range<u32> {
-        if matches!(self, Self::Started | Self::Audited) { 0..1 } else { 1..slices }
+        if matches!(self, Self::Admitted | Self::Started | Self::Audited) {
+            0..1
+        } else {
+            1..slices
+        }
     }
 }
 
@@ -74,9 +81,20 @@ impl Marks<'_> {
 
     /// The start that slice 0 announces. `early` is the time left until `--start-at`.
     pub async fn await_start(&self, early: Duration) -> Result<SystemTime, Error> {
+        Ok(UNIX_EPOCH + Duration::from_micros(self.await_leader(Step::Started, early).await?))
+    }
+
+    /// No slice connects its apps until slice 0 has found that the server has room for all.
+    pub async fn admit(&self, early: Duration) -> Result<(), Error> {
+        match self.slice.index {
+            0 => Ok(self.leave(Step::Admitted, 1).await?),
+            _ => self.await_leader(Step::Admitted, early).await.map(drop),
+        }
+    }
+
+    async fn await_leader(&self, step: Step, early: Duration) -> Result<u64, Error> {
         let patience = early + longest_life(&self.stage.plan.scenario);
-        let micros = timeout(patience, self.await_mark(Step::Started, 0)).await;
-        Ok(UNIX_EPOCH + Duration::from_micros(micros.map_err(|_| Error::NoLeader(patience))?))
+        timeout(patience, self.await_mark(step, 0)).await.map_err(|_| Error::NoLeader(patience))
     }
 
     /// Marks `step`, or waits for those that do.
@@ -102,7 +120,8 @@ impl Marks<'_> {
     }
 
     async fn leave(&self, step: Step, value: u64) -> Result<(), client::Error> {
-        let life = longest_life(&self.stage.plan.scenario).as_millis() as u64;
+        let life = self.stage.encoder.longest_life.expect("slices write to a user's own server");
+        let life = life.millis().into();
         self.ask("SET", step, self.slice.index, Some((value, "PX", life))).await
     }
 

@@ -62,7 +62,7 @@ impl Worker {
         numbers: Vec<u32>,
         sheets: UnboundedSender<(Tick, Sheet)>,
     ) -> Result<Self, client::Error> {
-        let router = Router::new(brief.cluster.clone(), brief.encoder.clone());
+        let router = Router::new(brief.cluster.clone(), brief.encoder.clone(), brief.made.clone());
         let host = Rc::new(Host::new(brief.fleet.clone(), router.clone()));
         let starting = stream::iter(&numbers).map(|&number| App::start(host.clone(), number));
         let apps = starting
@@ -130,12 +130,7 @@ impl Worker {
         let aftermath =
             self.recorder.borrow_mut().finish(|tick, sheet| self.close_tick(tick, sheet));
         let app_bytes = self.apps.iter().map(|app| app.borrow().memory()).max().unwrap_or(0);
-        Debrief {
-            aftermath,
-            notable: self.notable.borrow().clone(),
-            created: self.router.take_created(),
-            app_bytes,
-        }
+        Debrief { aftermath, notable: self.notable.borrow().clone(), app_bytes }
     }
 
     /// The request loop. It is ready with true when it has used up its turn, and with false when

@@ -32,8 +32,7 @@ impl Workload {
             named += if hot == key { up_to - all_hot } else { 0.0 };
             all_hot = up_to;
         }
-        let group = &self.groups[key.group()];
-        let drawn = self.keyspace.rank(key).map_or(0.0, |id| group.share * group.share_of(id));
+        let drawn = self.share_of_group(key.group()) * self.share_in_group(key);
         let mixed = named + (1.0 - all_hot) * drawn;
         let Some(all) = self.expected_requests(phase).filter(|&all| all > 0.0) else {
             return mixed;
@@ -44,6 +43,23 @@ impl Workload {
             Flow::Hot(_) | Flow::Writes(_) => 0.0,
         });
         requests.sum::<f64>() / all
+    }
+
+    /// The share of its group's requests that draw `key`.
+    pub fn share_in_group(&self, key: Key) -> f64 {
+        self.keyspace.rank(key).map_or(0.0, |id| self.groups[key.group()].share_of(id))
+    }
+
+    /// The share of the requests that no hot key takes that go to `group`.
+    pub fn share_of_group(&self, group: usize) -> f64 {
+        self.groups[group].share
+    }
+
+    /// The writes that `write_every` makes to `key`, over all phases.
+    pub fn scheduled_writes(&self, key: Key) -> f64 {
+        let flows = self.phases.iter().flat_map(|phase| &phase.flows);
+        let own = flows.filter(|(flow, _)| *flow == Flow::Writes(key));
+        own.map(|(_, pacer)| pacer.total().ceil()).sum()
     }
 
     /// The hot key that is asked for most, in the phase where that is so.

@@ -6,6 +6,7 @@ mod hlog;
 mod hotkeys;
 mod mariadb;
 mod mysql;
+mod openssl;
 mod page;
 mod promtool;
 #[path = "../support/mod.rs"]

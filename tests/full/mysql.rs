@@ -5,17 +5,17 @@ use hotshard::origin::mysql::{Database, Error};
 use hotshard::scenario::Secret;
 
 use crate::mariadb::{MariaDb, PASSWORD};
+use crate::support::{hotshard, run};
 
 async fn create(server: &MariaDb, connections: u32) -> Result<Database, Error> {
-    let extra = [(0, 123_456), (0, 123_456), (1, 2), (1, u64::MAX)];
-    Database::create(&Secret::new(server.url()), connections, &[(0, 12_000), (1, 3)], &extra).await
+    Database::create(&Secret::new(server.url()), connections, &[12_000, 3]).await
 }
 
 #[tokio::test]
 async fn every_product_starts_at_version_zero_and_keeps_its_newest_write() {
     let server = MariaDb::start(20).await;
     let database = create(&server, 2).await.unwrap();
-    for (group, id) in [(0, 1), (0, 12_000), (0, 123_456), (1, 3), (1, u64::MAX)] {
+    for (group, id) in [(0, 1), (0, 12_000), (1, 3)] {
         assert_eq!(database.read(group, id).await.unwrap(), Some(0));
     }
     for (group, id) in [(0, 0), (0, 12_001), (1, 4), (2, 1)] {
@@ -87,10 +87,58 @@ async fn a_broken_connection_is_replaced() {
 async fn too_few_connections_and_a_wrong_password_are_named_without_the_password() {
     let mut server = MariaDb::start(20).await;
     let wrong = Secret::new(server.url().replace(PASSWORD, &format!("{PASSWORD}2")));
-    let denied = Database::create(&wrong, 1, &[], &[]).await.err().unwrap();
+    let denied = Database::create(&wrong, 1, &[]).await.err().unwrap();
     let crowded = create(&server, 50).await.err().unwrap();
     assert!(denied.to_string().contains("Access denied"), "{denied}");
     assert!(crowded.to_string().contains("Raise its max_connections"), "{crowded}");
     assert!(!format!("{denied} {denied:?} {crowded} {crowded:?}").contains(PASSWORD));
     assert_eq!(server.tables().await, [""; 0]);
+}
+
+#[tokio::test]
+async fn writes_are_seen_by_other_connections_where_autocommit_is_off() {
+    let mut server = MariaDb::start(20).await;
+    server.run("SET GLOBAL autocommit = 0").await;
+    let database = create(&server, 4).await.unwrap();
+    database.write(0, 1, 7).await.unwrap();
+    let reads = try_join_all((0..8).map(|_| database.read(0, 1))).await.unwrap();
+    assert_eq!(reads, [Some(7); 8]);
+}
+
+#[tokio::test]
+async fn a_pool_that_would_crowd_other_clients_out_is_refused_before_it_is_opened() {
+    let mut server = MariaDb::start(151).await;
+    let yaml = format!(
+        "origin: {{url: '{}'}}\nkeys: {{count: 9}}\nphases: {{duration: 100ms, rate: 10}}",
+        server.url()
+    );
+    for pool in [500, 145] {
+        run(&yaml, &["--set", &format!("origin.connections={pool}")])
+            .assert_stopped(2, "has room for 135");
+    }
+    server.run("ALTER USER app@localhost WITH MAX_USER_CONNECTIONS 20").await;
+    run(&yaml, &["--set", "origin.connections=20"]).assert_stopped(2, "has room for 15");
+    assert!(server.status("Max_used_connections").await < 5);
+    run(&yaml, &["--set", "origin.connections=15", "--repeat", "2"]).trials::<2>();
+}
+
+#[tokio::test]
+async fn the_rows_follow_the_requests_and_are_shown_and_bounded_first() {
+    let mut server = MariaDb::start(20).await;
+    let yaml = format!(
+        "origin: {{url: '{}', connections: 2, timeout: 20s}}\napps: {{pool_timeout: 20s, timeout: 20s}}
+keys: {{count: 500M, zipf: 0, preload: 0, writes: 20%}}\nphases: {{duration: 1s, rate: 100}}",
+        server.url()
+    );
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("s.yaml"), &yaml).unwrap();
+    let check = hotshard(dir.path()).args(["check", "s.yaml"]).output().unwrap();
+    assert!(String::from_utf8(check.stdout).unwrap().contains("201 rows"));
+    run(&yaml, &["--set", "phases.duration=24h", "--scale", "2"])
+        .assert_stopped(2, "at most 10,000,000 rows");
+
+    let written = server.status("Handler_write").await;
+    let [trial] = run(&yaml, &[]).trials();
+    assert_eq!((trial.total.ok, trial.total.stale), (trial.total.offered, Some(0)));
+    assert_eq!(server.status("Handler_write").await - written, 2 * 201 + 16);
 }

@@ -33,10 +33,13 @@ fn the_run_goes_on_cleans_up_and_says_what_it_could_not_see() {
         .spawn()
         .unwrap();
     wait_until(|| TcpStream::connect(proxy).is_ok());
-    let ran = run(SALE, &["--url", &format!("redis://:{password}@{proxy}")]);
+    let url = format!("redis://:{password}@{proxy}");
+    let unstated = run(SALE, &["--url", &url]);
+    let ran = run(SALE, &["--url", &url, "--set", "redis.spare_memory=10MB"]);
     nutcracker.kill().unwrap();
     nutcracker.wait().unwrap();
 
+    unstated.assert_stopped(2, "redis.spare_memory");
     for trial in ran.trials::<2>() {
         assert_eq!((trial.total.ok, trial.stock.unwrap().sold), (trial.total.offered, 100));
     }

@@ -83,8 +83,8 @@ fn a_trace_is_replayed_with_each_key_at_its_share() {
     let path = dir.path().join("keys.txt");
     fs::write(&path, "商品:a\nb\n商品:a\nc\nb\n商品:a\n".repeat(100)).unwrap();
     let [trial] = trials(
-        &format!("keys: {{trace: '{}'}}\nphases: {{duration: 1s, rate: 6000}}", path.display()),
-        &[],
+        "keys: {}\nphases: {duration: 1s, rate: 6000}",
+        &["--set", &format!("keys.trace={}", path.display())],
     );
     assert_eq!((trial.top_keys.len(), trial.total.misses), (3, 0));
     for (top, (key, share)) in

@@ -132,8 +132,10 @@ fn a_closed_or_full_stdout_costs_only_the_table() {
     drop(closed.child.stdout.take());
     let full =
         start_with("run", SHORT, |command| command.stdout(fs::File::create("/dev/full").unwrap()));
-    for ran in [closed.finish(), full.finish()] {
-        ran.assert_stopped(3, "cannot write to stdout");
+    for (ran, code, words) in
+        [(closed.finish(), 0, ""), (full.finish(), 3, "cannot write to stdout")]
+    {
+        ran.assert_stopped(code, words);
         assert!(ran.result().complete && ran.out().join("summary.png").exists());
     }
 }
@@ -141,7 +143,8 @@ fn a_closed_or_full_stdout_costs_only_the_table() {
 #[test]
 fn a_chart_that_cannot_be_written_leaves_the_result_and_the_table() {
     let running = start(&SHORT.replace("200ms", "2s"), &[]);
-    wait_until(|| running.dir.path().join("out").exists());
+    // The lab's folder is made after the report's has been checked.
+    wait_until(|| fs::read_dir(&running.dir).unwrap().count() > 2);
     fs::create_dir(running.dir.path().join("out/summary.png")).unwrap();
     let ran = running.finish();
     ran.assert_stopped(3, "summary.png");

@@ -15,6 +15,7 @@ mod origin;
 mod overload;
 mod own_server;
 mod reports;
+mod safety;
 mod scan;
 mod scenario_commands;
 mod slices;

@@ -67,7 +67,7 @@ fn other_keys_are_untouched_after_a_run_an_interrupt_and_a_kill() {
 fn an_interrupted_preload_is_removed() {
     let server = Server::standalone();
     let running = start(
-        IDLE,
+        &format!("{IDLE}\nredis: {{spare_memory: 2GB}}"),
         &["--url", &server.url(), "--set", "keys.count=5000000", "--set", "keys.size=8B"],
     );
     wait_until(|| server.ask::<u64>("DBSIZE") > 1000);
@@ -146,7 +146,7 @@ fn a_node_that_announces_a_wrong_or_remote_address_is_named_and_can_be_mapped() 
 }
 
 #[test]
-fn a_null_or_empty_host_means_the_host_that_replied() {
+fn nodes_that_announce_a_null_or_unknown_host_are_reached() {
     let server = Server::start(3, 0, &[]);
     for endpoint in ["unknown-endpoint", "hostname"] {
         server.ask_all::<()>(&format!("CONFIG SET cluster-preferred-endpoint-type {endpoint}"));
@@ -164,10 +164,7 @@ fn the_documented_least_acl_is_enough_and_less_is_found_before_the_load() {
     let [trial] =
         trials(&format!("{PATIENT}\n{IDLE}"), &["--url", &url, "--set", "keys.writes=50%"]);
     assert_eq!(trial.total.ok, trial.total.offered);
-    assert!(
-        trial.setup.server.is_none()
-            && trial.warnings.iter().any(|warning| warning.to_string().contains("INFO"))
-    );
+    assert!(trial.setup.server.is_some());
 
     let gets = server.calls("get");
     run(IDLE, &["--url", &url, "--set", "keys.kind=counter", "--set", "keys.writes=50%"])
@@ -239,7 +236,7 @@ fn custom_writes_that_grow_a_key_count_against_the_free_memory() {
 #[test]
 fn headroom_stops_at_the_scale_whose_keys_would_not_fit() {
     let server =
-        Server::start(1, 0, &[("maxmemory", "20000000"), ("maxmemory-policy", "allkeys-lru")]);
+        Server::start(1, 0, &[("maxmemory", "30000000"), ("maxmemory-policy", "allkeys-lru")]);
     let yaml = format!("{PATIENT}\nkeys: {{pattern: 'k:$id', count: 100000, zipf: 0, size: 100kB, preload: 0%, writes: 100%}}
 phases: [{{duration: 200ms, rate: 250}}]\nslo: {{success: 1%}}");
     let [trial] = start_with("headroom", &yaml, |command| command.args(["--url", &server.url()]))

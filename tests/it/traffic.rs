@@ -196,11 +196,9 @@ phases: [{duration: 2s, rate: 550, arrivals: even}]",
 fn a_trace_is_replayed_key_for_key() {
     let trace = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&trace, "a\nb\na\n商品\na\nb\na\nc\n").unwrap();
-    let yaml = format!(
-        "{PATIENT}\nkeys: {{trace: {:?}}}\nphases: [{{duration: 1s, rate: 800, arrivals: even}}]",
-        trace.path()
-    );
-    let [trial] = trials(&yaml, &[]);
+    let yaml =
+        format!("{PATIENT}\nkeys: {{}}\nphases: [{{duration: 1s, rate: 800, arrivals: even}}]");
+    let [trial] = trials(&yaml, &["--set", &format!("keys.trace={}", trace.path().display())]);
     let mut top: Vec<_> =
         trial.top_keys.iter().map(|top| (top.key.as_str(), top.requests)).collect();
     top.sort();

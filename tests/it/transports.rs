@@ -2,7 +2,8 @@
 
 use tempfile::TempDir;
 
-use crate::support::{PlainServer, free_port, run, start, start_with, trials, wait_until};
+use crate::support::detect::scan;
+use crate::support::{PlainServer, free_port, run, run_tls, start, start_with, wait_until};
 use crate::traffic::PATIENT;
 
 const LOAD: &str = "keys: {pattern: 'k:$id', count: 100, size: {min: 8B, max: 100kB}, writes: 50%}\nphases: [{duration: 500ms, rate: 400, arrivals: even}]";
@@ -10,38 +11,40 @@ const LOAD: &str = "keys: {pattern: 'k:$id', count: 100, size: {min: 8B, max: 10
 #[test]
 fn tls_verifies_the_server_against_the_given_or_the_systems_roots() {
     let (redis, port) = PlainServer::with_tls("no");
-    let (ca, url) = (redis.dir.path().join("ca.pem"), format!("rediss://localhost:{port}"));
-    let trusting = format!("{PATIENT}\n{LOAD}\nredis: {{tls: {{ca: {ca:?}}}}}");
-    let [trial] = trials(&trusting, &["--url", &url]);
+    let (dir, url) = (redis.dir.path(), format!("rediss://localhost:{port}"));
+    let [trial] = run_tls(dir, &url, "ca=ca.pem").trials();
     assert_eq!((trial.total.ok, trial.total.stale), (200, Some(0)));
-    start_with("run", LOAD, |command| command.args(["--url", &url]).env("SSL_CERT_FILE", &ca))
-        .finish()
-        .trials::<1>();
+    start_with("run", LOAD, |command| {
+        command.args(["--url", &url]).env("SSL_CERT_FILE", dir.join("ca.pem"))
+    })
+    .finish()
+    .trials::<1>();
 
-    run(LOAD, &["--url", &url]).assert_stopped(3, "redis.tls");
-    run(&trusting, &["--url", &url.replace("localhost", "127.0.0.1")])
-        .assert_stopped(3, "not valid for name");
+    run(LOAD, &["--url", &url]).assert_stopped(3, "not trusted (CN=test authority)");
     run(LOAD, &["--url", &url.replace("rediss", "redis")]).assert_stopped(3, "rediss://");
+}
+
+#[test]
+fn server_name_is_the_name_that_a_certificate_must_bear() {
+    let (redis, port) = PlainServer::with_tls("no");
+    let (dir, url) = (redis.dir.path(), format!("rediss://127.0.0.1:{port}"));
+    run_tls(dir, &url, "ca=ca.pem")
+        .assert_stopped(3, "only for localhost. Set `redis.tls.server_name`");
+    run_tls(dir, &url, "ca=ca.pem server_name=localhost").trials::<1>();
+    run_tls(dir, &url, "ca=cert.pem server_name=other").assert_stopped(3, "not valid for name");
+    let flags = format!("--only big --tls-ca {}/ca.pem", dir.display());
+    scan(&url, &flags).assert_stopped(3, "--tls-server-name");
+    scan(&url, &format!("{flags} --tls-server-name localhost")).assert_stopped(0, "");
 }
 
 #[test]
 fn a_client_certificate_is_presented() {
     let (redis, port) = PlainServer::with_tls("yes");
-    let [ca, cert, key] = ["ca.pem", "cert.pem", "key.pem"].map(|name| redis.dir.path().join(name));
-    let with = |files: String| {
-        run(
-            &format!(
-                "{PATIENT}\n{LOAD}\nredis: {{url: 'rediss://localhost:{port}', tls: {{{files}}}}}"
-            ),
-            &[],
-        )
-    };
-    assert_eq!(
-        with(format!("ca: {ca:?}, cert: {cert:?}, key: {key:?}")).trials::<1>()[0].total.ok,
-        200
-    );
-    with(format!("ca: {ca:?}")).assert_stopped(3, "cannot reach");
-    with(format!("ca: {key:?}")).assert_stopped(2, "holds no certificate");
+    let with = |tls: &str| run_tls(redis.dir.path(), &format!("rediss://localhost:{port}"), tls);
+    assert_eq!(with("ca=ca.pem cert=cert.pem key=key.pem").trials::<1>()[0].total.ok, 200);
+    with("ca=ca.pem").assert_stopped(3, "cannot reach");
+    with("ca=key.pem").assert_stopped(2, "holds no certificate");
+    with("ca=ca.pem cert=ca.pem key=key.pem").assert_stopped(2, "is not the key of");
 }
 
 #[test]

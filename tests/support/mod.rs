@@ -2,9 +2,11 @@
 
 #![allow(dead_code, unused_imports, reason = "each crate uses a part of this")]
 
+pub mod cache;
 pub mod detect;
 pub mod metrics;
 mod plain;
+pub mod relay;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -70,6 +72,20 @@ pub fn start(yaml: &str, flags: &[&str]) -> Running {
 
 pub fn run(yaml: &str, flags: &[&str]) -> Ran {
     start(yaml, flags).finish()
+}
+
+/// Plays 200 requests. `tls` has settings with spaces between, and files in `dir`.
+pub fn run_tls(dir: &Path, url: &str, tls: &str) -> Ran {
+    let mut flags = vec![format!("--url={url}")];
+    for setting in tls.split_whitespace() {
+        let is_file = !setting.starts_with("server_name");
+        let place = if is_file { format!("={}/", dir.display()) } else { "=".into() };
+        flags.push(format!("--set=redis.tls.{}", setting.replace('=', &place)));
+    }
+    let yaml = "apps: {pool_timeout: 20s, timeout: 20s}
+keys: {pattern: 'k:$id', count: 100, size: {min: 8B, max: 100kB}, writes: 50%}
+phases: [{duration: 500ms, rate: 400, arrivals: even}]";
+    start_with("run", yaml, |command| command.args(flags)).finish()
 }
 
 /// The trials of a run that must play to its end.

@@ -12,6 +12,7 @@ use frame::Frame;
 use reading::Reading;
 use screen::Screen;
 
+use super::output::note;
 use crate::report::plain;
 use crate::results::Trial;
 use crate::results::figures::{millis, percent, rate};
@@ -48,6 +49,13 @@ impl Progress {
     }
 
     pub fn observe(&self, event: Event<'_>, capacity: Option<f64>) {
+        if let Event::Waiting(what) = event {
+            // It explains a delay, so even `--quiet` shows it.
+            let line = format!(
+                "Waiting for {what}. What was measured is saved; Ctrl-C twice leaves at once."
+            );
+            self.screen.as_ref().map_or_else(|| note(&line), |screen| screen.say(plain(&line)));
+        }
         let Some(screen) = &self.screen else { return };
         match event {
             Event::Preparing(_) => {
@@ -55,6 +63,8 @@ impl Progress {
                 screen.show(Frame::Preparing);
             }
             Event::Pulse(pulse) => self.pulse(screen, pulse, capacity),
+            Event::Measured(_) => screen.show(Frame::Blank),
+            Event::Waiting(_) => {}
         }
     }
 
@@ -81,7 +91,8 @@ impl Progress {
         let mut recent = self.recent.borrow_mut();
         recent.push_back(Reading::of(pulse));
         let phases = &pulse.plan.scenario.phases[..=pulse.tick.phase];
-        let ends_phase = pulse.tick.end == phases.iter().map(|phase| phase.duration).sum();
+        let ends_phase =
+            pulse.tick.end == phases.iter().map(|phase| phase.duration).sum::<Duration>();
         if screen.is_live() {
             screen.show(Frame::Playing(Reading::sum(&*recent).figures(pulse, capacity)));
             if ends_phase {

@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use tokio::sync::watch;
 
 use super::frame::Frame;
-use crate::cli::exit::note;
+use crate::cli::output::note;
 
 const REDRAW: Duration = Duration::from_millis(100);
 /// The longest that the report waits for the last lines to be written.

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 pub use hotkeys::{Collection, MOST_KEYS, Ranking};
 pub use lfu::LfuScale;
+pub use monitor::{MONITOR_BUFFER, Sample};
 use redis::{Cmd, FromRedisValue, Pipeline, Value};
 pub use walk::{Measure, Walk};
 
@@ -104,7 +105,7 @@ impl Probe {
 }
 
 /// The bytes that `reply` took in RESP2.
-fn wire_size(reply: &Value) -> usize {
+pub fn wire_size(reply: &Value) -> usize {
     let header = |number: i64| 3 + itoa::Buffer::new().format(number).len();
     match reply {
         Value::Int(number) => header(*number),

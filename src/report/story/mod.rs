@@ -152,3 +152,8 @@ pub fn plain(text: &str) -> String {
     let acts = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     text.replace(acts, "\u{fffd}")
 }
+
+/// As [`plain`], for text of several lines.
+pub fn plain_lines(text: impl ToString) -> String {
+    text.to_string().split('\n').map(plain).collect::<Vec<_>>().join("\n")
+}

@@ -12,7 +12,7 @@ pub fn idle_settings(scenario: &Scenario) -> Vec<Problem> {
     };
     let Scenario { redis, apps, origin, .. } = scenario;
 
-    let own_server = ["prefix", "read_only", "tls", "address_map"];
+    let own_server = ["prefix", "read_only", "spare_memory", "tls", "address_map"];
     add(redis.url.is_none(), "redis", &own_server, "it is for your own server; add `url`");
     let plain = redis.url.as_ref().is_some_and(|url| !url.tls);
     add(plain, "redis", &["tls"], "it needs a `rediss://` URL");

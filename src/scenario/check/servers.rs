@@ -1,5 +1,7 @@
 //! The sections `redis`, `apps` and `origin`.
 
+use rustls::pki_types::ServerName;
+
 use super::{Checked, lasts, require, within};
 use crate::scenario::{Apps, ByteSize, Kind, Origin, Redis, Scenario, Share, limits};
 
@@ -22,6 +24,7 @@ pub fn same_server(base: &Redis, changed: &Redis) -> Checked {
         ("url", changed.url == base.url),
         ("prefix", changed.prefix == base.prefix),
         ("read_only", changed.read_only == base.read_only),
+        ("spare_memory", changed.spare_memory == base.spare_memory),
         ("tls", changed.tls == base.tls),
         ("address_map", changed.address_map == base.address_map),
     ];
@@ -56,6 +59,16 @@ fn redis(redis: &Redis) -> Checked {
     }
     if let Some(bandwidth) = redis.limits.bandwidth {
         within("redis.limits.bandwidth", bandwidth, ByteSize::kb(1)..=ByteSize::tb(1))?;
+    }
+    if let Some(spare) = redis.spare_memory {
+        within("redis.spare_memory", spare, ByteSize::kb(1)..=ByteSize::pb(1))?;
+    }
+    if let Some(name) = &redis.tls.server_name {
+        require!(
+            ServerName::try_from(name.as_str()).is_ok(),
+            "redis.tls.server_name",
+            "expected a host name or an IP address, with no port, such as `cache.example.com`"
+        );
     }
     if let Some(prefix) = &redis.prefix {
         require!(!prefix.is_empty(), "redis.prefix", "an empty one would not keep your keys safe");

@@ -9,9 +9,11 @@ mod draft;
 mod resolve;
 mod shorthand;
 mod tree;
+mod trust;
 mod yaml;
 
 pub(super) use change::{Change, Sweep};
 pub(super) use decode::{parse_switch, parse_whole};
 pub(super) use draft::Draft;
 pub(super) use resolve::Traces;
+pub use trust::Disclosure;

@@ -11,7 +11,6 @@ use serde_json::Value;
 
 use super::Draft;
 use super::shorthand::{explain_slip, name_of_entry};
-use super::tree::Place;
 use crate::scenario::error::Problem;
 use crate::scenario::{
     Error, Group, Mitigation, Pattern, Phase, Range, Redis, Scenario, ServerUrl, Trace, config,
@@ -112,15 +111,6 @@ impl Draft<'_> {
         {
             split.parts_read = split.parts;
         }
-    }
-
-    /// A path is relative to the scenario's file or, given by a flag, to the working directory.
-    fn full_path(&self, setting: &str, file: &Path) -> Result<PathBuf, Problem> {
-        let folder = match self.root.at(setting).map(|node| node.place) {
-            Some(Place::Flag(_)) => Path::new(""),
-            _ => self.source.folder(),
-        };
-        std::path::absolute(folder.join(file)).map_err(|error| Problem::at(setting, error))
     }
 }
 

@@ -6,7 +6,7 @@ use super::*;
 
 #[test]
 fn only_keys_and_phases_are_required() {
-    let Plan { scenario, trials, notes } = plan("phases: {duration: 1s, rate: 10}");
+    let Plan { scenario, trials, notes, .. } = plan("phases: {duration: 1s, rate: 10}");
     assert_eq!((scenario.name.as_str(), scenario.seed, scenario.redis.shards), ("test", 1, 1));
     assert_eq!(
         (scenario.keys[0].name.as_str(), scenario.phases[0].name.as_str()),

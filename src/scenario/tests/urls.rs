@@ -10,6 +10,10 @@ fn a_url_gives_its_parts_and_is_shown_without_the_password() {
         ("redis://:p@ss@[::1]:7000/", "redis://[::1]:7000", None, Some("p@ss")),
         ("redis://secret@host", "redis://host:6379", None, Some("secret")),
         ("redis://a%3Ab:@host", "redis://a%3Ab:@host:6379", Some("a:b"), None),
+        ("redis://h?%70ass=x", "redis://h:6379", None, Some("x")),
+        ("redis://h?db=1&pas\tsword=x", "redis://h:6379/1", None, Some("x")),
+        ("redis:/\n/:x@h", "redis://h:6379", None, Some("x")),
+        ("unix:/s?pass=x@y", "unix:///s", None, Some("x@y")),
         ("unix:///run/a%20b.sock", "unix:///run/a%20b.sock", None, None),
         ("redis+unix:///s?db=3&user=me&pass=x", "unix:///s?db=3&user=me", Some("me"), Some("x")),
     ] {
@@ -19,7 +23,7 @@ fn a_url_gives_its_parts_and_is_shown_without_the_password() {
             (url.username.as_deref(), url.password.as_ref().map(Secret::reveal)),
             (user, password)
         );
-        let public = ServerUrl { password: None, ..url };
+        let public = ServerUrl { password: None, lone_word: false, ..url };
         assert_eq!(shown.parse().as_ref(), Ok(&public));
         assert_eq!(hide_passwords(text).parse(), Ok(public));
     }

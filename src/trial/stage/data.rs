@@ -1,29 +1,39 @@
 //! Loading hotshard's keys, starting their TTLs, and removing them.
 
+use std::iter;
 use std::time::Duration;
 
-use foldhash::HashSet;
 use redis::{Value, cmd};
 
-use super::Stage;
+use super::{Budget, Stage};
 use crate::app::lifetime;
 use crate::client::{self, Command, Op};
 use crate::keyspace::{Key, Part, Place, Stamp};
 use crate::os::clock::Moment;
 use crate::scenario::{Kind, Purchase, Rebuild};
 use crate::trial::Error;
+use crate::trial::footprint::loaded_by;
 
 /// Replicas acknowledge once a second.
 const REPLICA_POLL: Duration = Duration::from_millis(200);
 const REPLICA_POLLS: u32 = 150;
+/// The preload looks at the nodes each time that it has used one of this many parts of their budget.
+const LOAD_STEPS: f64 = 20.0;
 
 impl Stage<'_> {
     /// Returns once the replicas have the keys too.
-    pub async fn load(&self) -> Result<(), Error> {
-        if !self.plan.scenario.redis.read_only {
-            self.batch
-                .send(self.preload().inspect(|_| self.loaded.update(|count| count + 1)))
-                .await?;
+    pub async fn load(&self, budget: &Budget) -> Result<(), Error> {
+        let mut commands = self.preload().peekable();
+        while !self.plan.scenario.redis.read_only && commands.peek().is_some() {
+            let mut left = budget.least() / LOAD_STEPS;
+            let step = iter::from_fn(|| {
+                let command = commands.next_if(|_| left >= 0.0)?;
+                left -= loaded_by(command, self.keyspace());
+                self.loaded.update(|count| count + 1);
+                Some(command)
+            });
+            self.batch.send(step).await?;
+            budget.check().await?;
         }
         match &self.lab {
             Some(lab) => lab.await_replicas().await?,
@@ -53,12 +63,11 @@ impl Stage<'_> {
         self.batch.send(self.ttl_keys().flat_map(expire)).await
     }
 
-    /// Removes what was loaded and what the trial `created`, by name: a proxy offers no SCAN.
-    pub async fn clear(&self, created: &HashSet<Place>) -> Result<(), client::Error> {
+    /// Removes what was loaded and what the trial made, by name: a proxy offers no SCAN.
+    pub async fn clear(&self) -> Result<(), client::Error> {
         let loaded = self.preload().take(self.loaded.get()).map(|command| command.place);
-        self.batch
-            .send(loaded.chain(created.iter().copied()).map(|place| Op::Unlink.on(place)))
-            .await
+        let made = self.made.iter().flat_map(|made| made.list());
+        self.batch.send(loaded.chain(made).map(|place| Op::Unlink.on(place))).await
     }
 
     /// Every place that holds some of `key`, or that a mechanism keeps beside it for good.

@@ -2,26 +2,33 @@
 
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use redis::cmd;
 
-use super::Stage;
+use super::{Budget, Stage};
 use crate::app::subscribe_command;
-use crate::client::{self, Command, Node, Op, Reply, Script, Subscription};
+use crate::client::{self, Command, Op, Script, Subscription};
 use crate::keyspace::{Key, Part, Place, SlotMap};
-use crate::results::Warning;
-use crate::scenario::{ByteSize, Invalidate, Kind, Purchase, Rebuild};
-use crate::trial::footprint::Footprint;
+use crate::scenario::{Action, Invalidate, Kind, Purchase, Rebuild};
+use crate::trial::footprint::ReplySizes;
 use crate::trial::{Error, Refusal};
 
+/// The connections that a node must still take once the apps have theirs.
+const OTHER_CLIENTS: usize = 8;
 /// How many made-up names are tried in search of one for each shard.
-const PROBE_NAMES: u32 = 10_000;
+pub(super) const PROBE_NAMES: u32 = 10_000;
 
 impl Stage<'_> {
     /// Logs in to every node that the trial uses.
     pub async fn reach_nodes(&self) -> Result<(), Error> {
         let replicas = self.plan.mitigation.replicas.is_some();
-        for node in self.cluster.nodes().iter().filter(|node| node.was_primary || replicas) {
-            self.cluster.connector().open(&node.address, false).await?;
+        let replica_reads = replicas && self.cluster.topology().is_cluster();
+        for node in self.cluster.nodes().iter().filter(|node| self.uses(node)) {
+            self.cluster.connector().open(&node.address, replica_reads).await?;
+            // It tells when the replicas have the keys.
+            if replicas && node.was_primary && self.is_guest() {
+                node.ask::<()>(&cmd("ROLE")).await?;
+            }
         }
         match self
             .cluster
@@ -39,62 +46,23 @@ impl Stage<'_> {
         }
     }
 
-    /// Refuses a prefix that has keys under it. Without SCAN, only the names in the plan are tried.
-    pub async fn check_prefix(&self) -> Result<(), Error> {
-        for primary in self.cluster.primaries() {
-            let in_use = match scan_finds(&primary, &self.prefix).await {
-                Err(error) if error.is_unsupported() => self.any_name_exists().await?,
-                found => found?,
-            };
-            if in_use {
-                return Err(Refusal::PrefixInUse {
-                    address: primary.address.clone(),
-                    prefix: self.prefix.clone(),
-                }
-                .into());
-            }
-        }
-        Ok(())
+    /// Refuses a trial that the server has no room for. Returns what may be added to it.
+    pub async fn check_room(&self, capacity: Option<f64>) -> Result<Budget, Error> {
+        let budget = Budget::open(self).await?;
+        let replies = match self.plan.scenario.redis.read_only {
+            true => self.reply_sizes(budget.least()).await?,
+            false => ReplySizes::default(),
+        };
+        budget.admit(self, &self.footprint(capacity, &replies))?;
+        Ok(budget)
     }
 
-    /// Refuses keys that would not fit. Warns if the server will not say.
-    pub async fn check_memory(&self, footprint: &Footprint) -> Result<Option<Warning>, Error> {
-        for (primary, &needed) in self.cluster.primaries().iter().zip(&footprint.by_shard) {
-            let info = match primary.info("memory").await {
-                Err(error) if error.is_unsupported() => None,
-                info => Some(info?),
-            };
-            let field = |name: &str| info.as_ref()?.get::<u64>(name).filter(|&bytes| bytes > 0);
-            let Some((most, used)) =
-                field("maxmemory").or(field("total_system_memory")).zip(field("used_memory"))
-            else {
-                return Ok(Some(Warning::Unseen {
-                    commands: "INFO".into(),
-                    what: "whether its keys fit in the free memory".into(),
-                }));
-            };
-            let (needed, free) = (ByteSize(needed), ByteSize(most.saturating_sub(used)));
-            if needed > free {
-                return Err(
-                    Refusal::WouldEvict { address: primary.address.clone(), needed, free }.into()
-                );
-            }
-        }
-        Ok(None)
-    }
-
-    /// Refuses connections that would lock the server's other clients out.
-    pub async fn check_clients(&self, needed: u64) -> Result<(), Refusal> {
-        for primary in self.cluster.primaries() {
-            let Ok(info) = primary.info("clients").await else { continue };
-            if let Some((most, connected)) =
-                info.get::<u64>("maxclients").zip(info.get("connected_clients"))
-                && let free = most.saturating_sub(connected)
-                && needed >= free
-            {
-                let (trial, address) = (self.plan.mitigation.name.clone(), primary.address.clone());
-                return Err(Refusal::TooManyClients { trial, address, needed, free });
-            }
+    /// Once the apps are connected: makes sure that a node which does not tell its `maxclients`
+    /// still lets others in.
+    pub async fn check_others_can_connect(&self, budget: &Budget) -> Result<(), client::Error> {
+        for node in budget.with_unknown_clients() {
+            let others = (0..OTHER_CLIENTS).map(|_| node.connector().open(&node.address, false));
+            try_join_all(others).await?;
         }
         Ok(())
     }
@@ -116,22 +84,8 @@ impl Stage<'_> {
         Ok(())
     }
 
-    async fn any_name_exists(&self) -> Result<bool, client::Error> {
-        let keys =
-            (0..self.keyspace().groups().len()).flat_map(|group| self.keyspace().keys(group));
-        let places =
-            keys.flat_map(|key| self.places(key).chain([key.at(Part::Lock)])).chain(self.probes());
-        let mut exists = false;
-        self.batch
-            .query(places.map(|place| Op::Exists.on(place)), |_, reply| {
-                exists |= reply != Reply::Integer(0)
-            })
-            .await?;
-        Ok(exists)
-    }
-
     /// For each group, a key that is none of the scenario's on each shard that the group reaches.
-    fn probes(&self) -> Vec<Place> {
+    pub(super) fn probes(&self) -> Vec<Place> {
         let (keyspace, topology) = (self.keyspace(), self.cluster.topology());
         let on_shard = |group, shard| {
             let mut places =
@@ -153,9 +107,17 @@ impl Stage<'_> {
         let locks = matches!(mitigation.rebuild, Some(Rebuild::Mutex | Rebuild::LogicalExpiry));
         let announces =
             mitigation.l1_cache.is_some_and(|cache| cache.invalidate == Invalidate::Pubsub);
+        let quota = matches!(mitigation.purchase, Purchase::LocalQuota { .. });
+        let expires = match group.kind {
+            Kind::String => group.ttl.is_some(),
+            Kind::Stock => naive || quota,
+            Kind::Counter | Kind::Custom => true,
+        };
+        let ends_stamps = mitigation.rebuild == Some(Rebuild::LogicalExpiry)
+            && self.plan.scenario.faults.iter().any(|it| matches!(it.action, Action::Expire(_)));
         let ops = [
             (true, read),
-            (group.ttl.is_some(), Op::Expire(Duration::from_secs(60).into())),
+            (expires, Op::Expire(Duration::from_secs(60).into())),
             (group.kind == Kind::Counter, Op::Incr),
             (group.kind == Kind::Stock && naive, Op::Decr),
             (group.kind == Kind::Stock && !naive, Op::Run(Script::Take, 1)),
@@ -165,25 +127,11 @@ impl Stage<'_> {
             ),
             (group.write.is_some(), Op::Write),
             (group.kind == Kind::String && locks, Op::Run(Script::Unlock, 0)),
+            (group.kind == Kind::String && ends_stamps, Op::ExpireStamp),
             (announces, Op::Announce),
         ];
         self.set_up(place)
             .chain(ops.into_iter().filter_map(|(used, op)| used.then_some(op.on(place))))
             .collect()
-    }
-}
-
-async fn scan_finds(node: &Node, prefix: &str) -> Result<bool, client::Error> {
-    let escape =
-        |letter: char| r"\*?[]".contains(letter).then_some('\\').into_iter().chain([letter]);
-    let pattern: String = prefix.chars().flat_map(escape).chain(['*']).collect();
-    let mut cursor = 0;
-    loop {
-        let (next, names): (u64, Vec<Vec<u8>>) =
-            node.ask(cmd("SCAN").arg((cursor, "MATCH", &pattern, "COUNT", 1000))).await?;
-        if next == 0 || !names.is_empty() {
-            return Ok(!names.is_empty());
-        }
-        cursor = next;
     }
 }

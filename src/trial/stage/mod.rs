@@ -1,22 +1,35 @@
 //! The servers that one trial plays on, and hotshard's keys on them.
 
+mod budget;
 mod data;
 mod look;
+mod prefix;
+mod replies;
+mod room;
 
 use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use budget::Budget;
+use futures_util::future::join_all;
+pub use prefix::Checked;
+use tokio::time::timeout;
+
+use super::footprint::{Footprint, ReplySizes};
 use super::{Error, Rig};
-use crate::client::{Batch, Cluster, Connector, Encoder};
-use crate::keyspace::{Keyspace, preloaded_ids};
+use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, Node};
+use crate::keyspace::{EvenShards, Key, Keyspace, Part, preloaded_ids};
 use crate::lab::{Lab, Spec};
-use crate::scenario::{Action, Scenario, TrialPlan};
+use crate::scenario::{Action, Expiring, Scenario, TrialPlan};
+use crate::workload::Workload;
 
 /// On a user's own server, keys outlive the trial by this much if hotshard is killed.
 const SPARE_LIFE: Duration = Duration::from_secs(15 * 60);
 /// A slow server's time to load one key.
 const LOAD_TIME: Duration = Duration::from_micros(50);
+/// A result is not kept waiting longer than this for the nodes' CPU times.
+const CPU_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Stage<'a> {
     pub plan: &'a TrialPlan,
@@ -25,6 +38,8 @@ pub struct Stage<'a> {
     pub batch: Batch,
     pub lab: Option<Lab>,
     pub prefix: String,
+    /// Kept where the keys will be removed: on a user's own server, and for `expire: all`.
+    pub made: Option<Arc<MadeKeys>>,
     /// How many commands of the preload have been handed over.
     loaded: Cell<usize>,
 }
@@ -45,7 +60,7 @@ impl<'a> Stage<'a> {
         let mut connector = Connector::new(url, &redis.tls, redis.address_map.clone())?;
         connector.allow_remote = rig.options.allow_remote;
         let with_replicas = lab.is_some() || mitigation.replicas.is_some();
-        let cluster = Arc::new(Cluster::discover(connector, redis.limits, with_replicas).await?);
+        let mut cluster = Cluster::discover(connector, redis.limits, with_replicas).await?;
 
         let guest = lab.is_none() && !redis.read_only;
         let prefix = if guest {
@@ -53,11 +68,16 @@ impl<'a> Stage<'a> {
         } else {
             String::new()
         };
+        cluster.stay_behind_proxy(absent_names(plan, &prefix)).await?;
+        let cluster = Arc::new(cluster);
         let keyspace = Arc::new(Keyspace::new(scenario, mitigation, &prefix, &*cluster.topology()));
         let longest_life = guest.then(|| (rig.wait_for_start() + longest_life(scenario)).into());
         let encoder = Encoder { keyspace, longest_life };
         let batch = Batch::new(cluster.clone(), encoder.clone());
-        Ok(Self { plan, cluster, encoder, batch, lab, prefix, loaded: Cell::new(0) })
+        let expires_all =
+            scenario.faults.iter().any(|it| it.action == Action::Expire(Expiring::All));
+        let made = (guest || expires_all).then(Arc::default);
+        Ok(Self { plan, cluster, encoder, batch, lab, prefix, made, loaded: Cell::new(0) })
     }
 
     pub fn keyspace(&self) -> &Arc<Keyspace> {
@@ -67,6 +87,17 @@ impl<'a> Stage<'a> {
     /// Whether hotshard writes to a server that is not its own.
     pub fn is_guest(&self) -> bool {
         self.encoder.longest_life.is_some()
+    }
+
+    /// Whether the apps connect to `node`.
+    pub fn uses(&self, node: &Node) -> bool {
+        node.was_primary || self.plan.mitigation.replicas.is_some()
+    }
+
+    pub fn footprint(&self, capacity: Option<f64>, replies: &ReplySizes) -> Footprint {
+        let workload = Workload::new(&self.plan.scenario, self.keyspace().clone(), capacity);
+        let (topology, nodes) = (self.cluster.topology(), self.cluster.nodes().len());
+        Footprint::new(self.plan, self.keyspace(), &workload, &*topology, nodes, replies)
     }
 
     /// Such as `Redis 7.0.15`, if the server will say.
@@ -79,13 +110,23 @@ impl<'a> Stage<'a> {
 
     /// Each node's CPU time so far, in seconds, if every node will say.
     pub async fn cpu_times(&self) -> Option<Vec<f64>> {
-        let mut times = Vec::new();
-        for node in self.cluster.nodes() {
+        let ask = async |node: Arc<Node>| {
             let info = node.info("cpu").await.ok()?;
-            times.push(info.get::<f64>("used_cpu_sys")? + info.get::<f64>("used_cpu_user")?);
-        }
-        Some(times)
+            Some(info.get::<f64>("used_cpu_sys")? + info.get::<f64>("used_cpu_user")?)
+        };
+        let times = join_all(self.cluster.nodes().into_iter().map(ask));
+        // A lab's node may be slow under its quota, but it does answer.
+        let patience = if self.lab.is_some() { Duration::MAX } else { CPU_TIMEOUT };
+        timeout(patience, times).await.ok()?.into_iter().collect()
     }
+}
+
+/// Names that exist nowhere, and that the user may read if the trial's keys may be read.
+fn absent_names(plan: &TrialPlan, prefix: &str) -> impl Iterator<Item = Vec<u8>> {
+    let keyspace = Keyspace::new(&plan.scenario, &plan.mitigation, prefix, &EvenShards(1));
+    let groups = keyspace.groups().len();
+    let key = move |number: u32| Key::absent(number as usize % groups, number);
+    (0..look::PROBE_NAMES).map(move |number| keyspace.name(key(number).at(Part::Whole)))
 }
 
 fn spec(plan: &TrialPlan) -> Spec {

@@ -51,6 +51,8 @@ fn play(
         let keyspace = Arc::new(Keyspace::new(scenario, mitigation, "", &*cluster.topology()));
         let encoder = Encoder { keyspace: keyspace.clone(), longest_life: None };
         let controls = Controls {
+            made: None,
+            loaded: true,
             lab: Some(&lab),
             cluster: &cluster,
             batch: &Batch::new(cluster.clone(), encoder),

@@ -1,0 +1,44 @@
+//! All that a command prints. Text from a scenario, a result or a server never acts on the terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use super::Stop;
+use crate::report::plain_lines;
+
+/// Prints lines of text on stdout.
+pub fn print(text: impl Display) -> Result<(), Stop> {
+    print_styled(plain_lines(text))
+}
+
+/// Prints tables, which bring their own colours and have made their cells plain.
+///
+/// A reader that has closed stdout wants no more, which is no failure.
+pub fn print_styled(text: impl Display) -> Result<(), Stop> {
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Stop::unavailable(format_args!("cannot write to stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// JSON escapes only the first 32 control characters by itself.
+pub fn print_json(value: &impl Serialize) -> Result<(), Stop> {
+    let mut escaped = String::new();
+    for letter in serde_json::to_string_pretty(value).map_err(Stop::unavailable)?.chars() {
+        if letter.is_control() && letter != '\n' {
+            escaped += &format!("\\u{:04x}", u32::from(letter));
+        } else {
+            escaped.push(letter);
+        }
+    }
+    print_styled(escaped)
+}
+
+/// Prints lines of text on stderr. If that is closed there is nobody left to tell.
+pub fn note(text: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "{}", plain_lines(text));
+}
