@@ -91,7 +91,10 @@ fn phases(scenario: &Scenario) -> Vec<String> {
 fn needs(trial: &TrialPlan) -> Result<String, Stop> {
     let Forecast { footprint, nodes, .. } = Forecast::new(trial);
     footprint.check_origin_rows(trial).map_err(Stop::refused)?;
-    let (redis, keys) = (&trial.scenario.redis, bytes(footprint.lab(trial)));
+    let redis = &trial.scenario.redis;
+    let keys = bytes(
+        redis.url.as_ref().map_or(footprint.lab(trial), |_| footprint.by_shard[0].data as u64),
+    );
     let buffers = footprint.by_shard[0].buffers(footprint.clients, trial.scenario.apps.pipeline);
     let buffers = bytes(buffers as u64);
     let mut parts = vec![match &redis.url {

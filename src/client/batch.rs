@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use tokio::time::timeout;
@@ -16,7 +16,7 @@ use crate::os::clock::Moment;
 use crate::scenario::{Address, limits};
 
 /// A node that owes an answer, and has sent nothing for this long, is given up on.
-const LONGEST_SILENCE: Duration = Duration::from_secs(6);
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(6);
 /// One that was given up on before gets this long to show that it is back.
 const SECOND_CHANCE: Duration = Duration::from_secs(1);
 /// A large value gets the time to cross a link that is this slow, in bytes per second.
@@ -51,6 +51,13 @@ impl Batch {
     pub fn silent_node(&self, time: Duration) -> Option<Address> {
         let silent = self.awaited.borrow().keys().copied().find(|&node| self.silence(node) > time);
         silent.map(|node| self.router.cluster.node(node).address.clone())
+    }
+
+    /// Notes that `node` was given up on elsewhere, so that it is not waited for a second time.
+    pub fn give_up_on(&self, node: NodeId) {
+        let since = Moment::of(SystemTime::now() - LONGEST_SILENCE);
+        self.router.meter(node).heard.set(Moment::ZERO);
+        self.awaited.borrow_mut().insert(node, since);
     }
 
     pub async fn send(&self, commands: impl IntoIterator<Item = Command>) -> Result<(), Error> {
@@ -140,6 +147,9 @@ impl Batch {
 
     fn error(&self, command: Command, node: NodeId, failure: Failure) -> Error {
         let address = self.router.cluster.node(node).address.clone();
+        if failure == Failure::Timeout {
+            return Error::Silent { address };
+        }
         let key = String::from_utf8_lossy(&self.router.encoder.keyspace.name(command.place)).into();
         Error::Failed { address, key, failure }
     }

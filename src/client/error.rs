@@ -29,6 +29,8 @@ pub enum Error {
     Refused { address: Address, command: String, reason: String },
     #[error("{address} did not answer {command}: {reason}")]
     Unanswered { address: Address, command: String, reason: String },
+    #[error("{address} has stopped answering")]
+    Silent { address: Address },
     #[error("cannot use {}: {reason}. `redis.tls` takes PEM files", path.display())]
     TlsFile { path: PathBuf, reason: String },
     #[error("{address} failed a command on {key}: {}{}", failure.as_str().trim_end_matches('.'), advice(*failure))]

@@ -30,7 +30,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-pub use batch::Batch;
+pub use batch::{Batch, LONGEST_SILENCE};
 pub use call::Answer;
 use call::{CallId, Calls};
 pub use cluster::{Cluster, Hidden};

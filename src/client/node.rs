@@ -1,7 +1,6 @@
 //! One server, and the questions that are put to it off the request path.
 
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{
@@ -9,10 +8,8 @@ use redis::{
     RedisError,
 };
 
-use super::{Connector, Error, Link};
+use super::{Connector, Error, LONGEST_SILENCE, Link};
 use crate::scenario::{Address, Limits};
-
-const PATIENCE: Duration = Duration::from_secs(6);
 
 /// An index into [`Cluster::nodes`](super::Cluster::nodes).
 pub type NodeId = usize;
@@ -65,7 +62,7 @@ impl Node {
         if let Some(connection) = self.connection().clone() {
             return Ok(connection);
         }
-        let config = AsyncConnectionConfig::new().set_response_timeout(Some(PATIENCE));
+        let config = AsyncConnectionConfig::new().set_response_timeout(Some(LONGEST_SILENCE));
         let opened =
             self.connector.open_multiplexed(&self.address, ProtocolVersion::RESP2, config).await?;
         Ok(self.connection().insert(opened).clone())

@@ -67,6 +67,13 @@ pub async fn monitor(
     let all: f64 = samples.iter().map(|(_, accesses, sample)| sample.rate(*accesses as f64)).sum();
     let mut hot = Vec::new();
     for (probe, (top, _, sample)) in probes.iter().zip(samples) {
+        if sample.fell_behind && sample.covered.is_zero() {
+            return Err(Error::NoMethod(format!(
+                "the lines of MONITOR from {} fell behind at once, so it was ended before they \
+                 filled the node's memory. Scan from a machine nearer to it, or use another --method",
+                probe.node.address
+            )));
+        }
         if sample.fell_behind {
             notes.push(format!(
                 "The lines of MONITOR from {} fell behind, so it was ended before they filled the \

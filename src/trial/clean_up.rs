@@ -7,9 +7,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::stage::Stage;
-use super::{Error, Event, Observer};
-use crate::client;
-use crate::origin::Origin;
+use super::{Event, Observer};
+use crate::client::{self, LONGEST_SILENCE};
 use crate::scenario::Address;
 
 /// Failures are tried again for this long after the first, over all steps together.
@@ -42,12 +41,12 @@ impl<'a> CleanUp<'a> {
             let error = tokio::select! {
                 never = self.tell_of_silence(purpose) => match never {},
                 done = attempt() => match done {
-                    Err(error) if error.may_pass() => error,
+                    Err(error) if error.may_pass() && self.stage.batch.silent_node(LONGEST_SILENCE).is_none() => error,
                     done => return done,
                 },
             };
             let until = self.retry_until.get().unwrap_or_else(|| {
-                (self.observer)(Event::Waiting(&format!("a server to {purpose}: {error}")));
+                self.tell_of_redis(&format!("a server to {purpose}: {error}"));
                 Instant::now() + RETRY_TIME
             });
             self.retry_until.set(Some(until));
@@ -66,16 +65,23 @@ impl<'a> CleanUp<'a> {
         }
     }
 
-    /// Drops a real origin's tables.
-    pub async fn close(&self, origin: &Origin) -> Result<(), Error> {
+    /// Says `what` it waits for, if `work` takes long.
+    pub async fn wait_for<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
         let tell = async {
             sleep(LONG_WAIT).await;
-            (self.observer)(Event::Waiting("the database to drop hotshard's tables"));
+            (self.observer)(Event::Waiting(what));
             std::future::pending().await
         };
         tokio::select! {
-            closed = origin.close() => Ok(closed?),
+            done = work => done,
             never = tell => never,
+        }
+    }
+
+    /// The lab's faults are the scenario's own, so a wait for it is no news.
+    fn tell_of_redis(&self, what: &str) {
+        if self.stage.lab.is_none() {
+            (self.observer)(Event::Waiting(what));
         }
     }
 
@@ -86,9 +92,7 @@ impl<'a> CleanUp<'a> {
                 break address;
             }
         };
-        (self.observer)(Event::Waiting(&format!(
-            "{silent} to {purpose}: it has stopped answering"
-        )));
+        self.tell_of_redis(&format!("{silent} to {purpose}: it has stopped answering"));
         std::future::pending().await
     }
 }

@@ -62,7 +62,7 @@ pub enum Refusal {
     MemoryUnknown { address: Address },
     #[error(
         "trial {trial:?} could add {} to {address}: {} of keys, and {} of connections and their \
-         buffers. {}. Lower `keys.count`, `size` or `preload` for the keys, and `apps.instances`, \
+         buffers. {}; or lower `keys.count`, `size` or `preload` for the keys, and `apps.instances`, \
          `connections` or `pipeline` for the buffers",
         bytes(keys.0.saturating_add(buffers.0)), bytes(keys.0), bytes(buffers.0), bound.explain(*allowed)
     )]
@@ -135,8 +135,10 @@ impl Bound {
     fn explain(self, allowed: ByteSize) -> String {
         let allowed = bytes(allowed.0);
         match self {
-            Self::Free => format!("It has room for {allowed}, so other keys could be evicted"),
-            Self::Spare => format!("`redis.spare_memory` allows {allowed}"),
+            Self::Free => format!(
+                "It has room for {allowed}, so other keys could be evicted. Give it more memory"
+            ),
+            Self::Spare => format!("`redis.spare_memory` allows {allowed}. Raise that"),
             Self::Unasked => format!(
                 "It has no maxmemory, and a container's limit does not show. So beyond {allowed}, \
                  state what each node can spare in `redis.spare_memory`"

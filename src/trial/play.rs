@@ -71,7 +71,11 @@ impl Rig {
         let (removed, closed) =
             tokio::join!(self.remove_keys(stage, &clean_up, marks, stopped.is_none()), async {
                 match &origin {
-                    Some(origin) => clean_up.close(origin).await,
+                    Some(origin) => {
+                        clean_up
+                            .wait_for("the database to drop hotshard's tables", origin.close())
+                            .await
+                    }
                     None => Ok(()),
                 }
             });
@@ -83,8 +87,11 @@ impl Rig {
             trial.warnings.extend(keys_left.clone());
             trial.judge();
         }
-        let left =
-            keys_left.map(Error::KeysLeft).into_iter().chain(closed.err()).reduce(Error::and);
+        let left = keys_left
+            .map(Error::KeysLeft)
+            .into_iter()
+            .chain(closed.err().map(Error::from))
+            .reduce(Error::and);
         let interrupted =
             (left.is_some() && self.interrupt.is_raised()).then_some(Error::Interrupted);
         Played { trial, error: stopped.or(interrupted).into_iter().chain(left).reduce(Error::and) }
@@ -98,16 +105,15 @@ impl Rig {
         marks: Option<&Marks<'_>>,
         in_step: bool,
     ) -> Result<(), Error> {
-        const PURPOSE: &str = "remove hotshard's keys";
         if stage.is_guest() {
-            clean_up.retry(PURPOSE, async || stage.clear().await).await?;
+            clean_up.retry("remove hotshard's keys", async || stage.clear().await).await?;
         }
         match self.pass(clean_up, marks.filter(|_| in_step), Step::Cleared).await {
             Ok(()) | Err(Error::Interrupted) => {}
             Err(error) => return Err(error),
         }
         match marks.filter(|_| self.leads()) {
-            Some(marks) => Ok(clean_up.retry(PURPOSE, async || marks.remove().await).await?),
+            Some(marks) => Ok(marks.remove().await?),
             None => Ok(()),
         }
     }
@@ -119,7 +125,8 @@ impl Rig {
         step: Step,
     ) -> Result<(), Error> {
         let Some(marks) = marks else { return Ok(()) };
-        let passed = clean_up.retry("keep the slices in step", async || marks.pass(step).await);
+        let passed =
+            clean_up.wait_for("word from the other slices, through the server", marks.pass(step));
         self.unless_interrupted(async { Ok(passed.await?) }).await
     }
 }

@@ -9,13 +9,13 @@ use std::ops::Range;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use futures_util::future::join_all;
+use futures_util::future::try_join_all;
 use redis::{FromRedisValue, cmd};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::Error;
 use super::stage::{Stage, longest_life};
-use crate::client;
+use crate::client::{self, LONGEST_SILENCE};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long slice 0 waits for the others to end a trial, beyond its own end.
@@ -94,7 +94,9 @@ impl Marks<'_> {
 
     async fn await_leader(&self, step: Step, early: Duration) -> Result<u64, Error> {
         let patience = early + longest_life(&self.stage.plan.scenario);
-        timeout(patience, self.await_mark(step, 0)).await.map_err(|_| Error::NoLeader(patience))
+        Ok(timeout(patience, self.await_mark(step, 0))
+            .await
+            .map_err(|_| Error::NoLeader(patience))??)
     }
 
     /// Marks `step`, or waits for those that do.
@@ -105,9 +107,8 @@ impl Marks<'_> {
         }
         // A slice that has died is for `merge` to miss; this one's own result still stands.
         let patience = if step == Step::Audited { STRAGGLERS * 2 } else { STRAGGLERS };
-        let _ =
-            timeout(patience, join_all(markers.map(|index| self.await_mark(step, index)))).await;
-        Ok(())
+        let marked = try_join_all(markers.map(|index| self.await_mark(step, index)));
+        timeout(patience, marked).await.map_or(Ok(()), |marked| marked.map(drop))
     }
 
     pub async fn remove(&self) -> Result<(), client::Error> {
@@ -125,16 +126,16 @@ impl Marks<'_> {
         self.ask("SET", step, self.slice.index, Some((value, "PX", life))).await
     }
 
-    /// Errors are waited out, because the node may be failing over.
-    async fn await_mark(&self, step: Step, index: u32) -> u64 {
+    async fn await_mark(&self, step: Step, index: u32) -> Result<u64, client::Error> {
         loop {
-            if let Ok(Some(value)) = self.ask("GET", step, index, None).await {
-                return value;
+            if let Some(value) = self.ask("GET", step, index, None).await? {
+                return Ok(value);
             }
             tokio::time::sleep(POLL).await;
         }
     }
 
+    /// Errors are waited out for a while, because the node may be failing over.
     async fn ask<T: FromRedisValue>(
         &self,
         verb: &str,
@@ -144,6 +145,21 @@ impl Marks<'_> {
     ) -> Result<T, client::Error> {
         let name =
             self.stage.keyspace().own_name(&format!("trial-{}:{step:?}:{index}", self.trial));
-        self.stage.cluster.owner(name.as_bytes()).ask(cmd(verb).arg(&name).arg(rest)).await
+        let began = Instant::now();
+        loop {
+            let node = self.stage.cluster.owner(name.as_bytes());
+            match node.ask(cmd(verb).arg(&name).arg(rest)).await {
+                Err(_) if began.elapsed() < LONGEST_SILENCE => tokio::time::sleep(POLL).await,
+                Err(
+                    client::Error::Unanswered { address, .. }
+                    | client::Error::Unreachable { address, .. },
+                ) => {
+                    self.stage.batch.give_up_on(node.id);
+                    return Err(client::Error::Silent { address });
+                }
+                answer => return answer,
+            }
+            node.hang_up();
+        }
     }
 }

@@ -100,8 +100,13 @@ impl Probe {
         };
         // However it ends, the lines so far are a sample of the time that they span.
         clock::before(ended + DRAIN_TIME, drain).await;
-        let covered = if is_whole { lag.span().max(ended - asked) } else { lag.span() };
-        Ok(Sample { covered, fell_behind: ended < began + length })
+        let fell_behind = ended < began + length;
+        let at_least = match (is_whole, fell_behind) {
+            (true, _) => ended - asked,
+            (false, false) if lag.lines < 2 => (ended - asked).saturating_sub(lag.behind),
+            (false, _) => Duration::ZERO,
+        };
+        Ok(Sample { covered: lag.span().max(at_least), fell_behind })
     }
 }
 

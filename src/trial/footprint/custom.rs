@@ -5,8 +5,10 @@ use crate::scenario::Group;
 /// Redis's own bytes for a collection, and for each word that it holds.
 const PER_COLLECTION: f64 = 256.0;
 const PER_WORD: f64 = 56.0;
-/// A stream starts with a whole node.
+/// A stream starts with a whole node, and a sorted set with a long member is a skip list.
 const PER_STREAM: f64 = 5120.0;
+const PER_SKIP_LIST: f64 = 1024.0;
+const LONGEST_PACKED: usize = 64;
 /// The most that the allocator rounds a size up by. A string that grows takes twice what it needs.
 const ROUNDING: f64 = 1.25;
 const GROWING_STRING: f64 = 2.0;
@@ -14,9 +16,15 @@ const GROWING_STRING: f64 = 2.0;
 /// A key after its `setup` and one `write`.
 pub fn first_size(group: &Group) -> f64 {
     let commands = || group.setup.iter().chain(&group.write);
-    let is_stream = commands().any(|words| verb(words) == "XADD");
+    let own_bytes = |words: &Vec<String>| match verb(words).as_str() {
+        "XADD" => PER_STREAM,
+        "GEOADD" | "ZADD" | "ZINCRBY" if words.iter().any(|it| it.len() > LONGEST_PACKED) => {
+            PER_SKIP_LIST
+        }
+        _ => PER_COLLECTION,
+    };
     commands().map(|words| stored_by(words)).sum::<f64>()
-        + if is_stream { PER_STREAM } else { PER_COLLECTION }
+        + commands().map(own_bytes).fold(0.0, f64::max)
 }
 
 /// What each further write adds. Only these commands add to a key when they are repeated.

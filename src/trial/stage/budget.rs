@@ -105,8 +105,8 @@ impl Budget {
         let clients = footprint.clients * if restarts { 2 } else { 1 };
         for NodeBudget { node, takes_load, start, .. } in &self.nodes {
             let (trial, address) = (trial.clone(), node.address.clone());
-            let (shard, clients) =
-                (&footprint.by_shard[node.shard], clients * u64::from(*takes_load));
+            let Some(shard) = footprint.by_shard.get(node.shard) else { continue };
+            let clients = if *takes_load { clients } else { 0 };
             let mut buffers = shard.buffers(clients, scenario.apps.pipeline);
             if *takes_load && matches!(stage.plan.mitigation.detect, Detect::Monitor(_)) {
                 buffers += MONITOR_BUFFER as f64;

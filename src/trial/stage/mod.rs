@@ -7,7 +7,7 @@ mod prefix;
 mod replies;
 mod room;
 
-use std::cell::Cell;
+use std::cell::{Cell, LazyCell};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -123,9 +123,10 @@ impl<'a> Stage<'a> {
 
 /// Names that exist nowhere, and that the user may read if the trial's keys may be read.
 fn absent_names(plan: &TrialPlan, prefix: &str) -> impl Iterator<Item = Vec<u8>> {
-    let keyspace = Keyspace::new(&plan.scenario, &plan.mitigation, prefix, &EvenShards(1));
-    let groups = keyspace.groups().len();
-    let key = move |number: u32| Key::absent(number as usize % groups, number);
+    // Only a server that may be a proxy is asked for any.
+    let keyspace =
+        LazyCell::new(|| Keyspace::new(&plan.scenario, &plan.mitigation, prefix, &EvenShards(1)));
+    let key = |number: u32| Key::absent(number as usize % plan.scenario.keys.len(), number);
     (0..look::PROBE_NAMES).map(move |number| keyspace.name(key(number).at(Part::Whole)))
 }
 

@@ -26,6 +26,7 @@ fn connections_buffers_and_every_copy_count_against_the_free_memory() {
         format!("{keys}\nphases: {{duration: 2s, rate: 300, hot: {{key: 'k:1', share: 90%, size: 5MiB}}}}"),
         format!("{keys}\napps: {{instances: 400}}\nphases: {{duration: 2s, rate: 300}}"),
         format!("{keys}\napps: {{instances: 400}}\nredis: {{read_only: true}}\nphases: {{duration: 2s, rate: 300}}"),
+        format!("keys: {{count: 20k, kind: custom, setup: [[ZADD, $key, '1', {}]], read: [ZCARD, $key]}}\nphases: {{duration: 1s, rate: 1}}", "m".repeat(70)),
         "keys: {pattern: k, size: 50kB, writes: 100%}\napps: {pipeline: 100}\nphases: {duration: 1s, rate: max}".into(),
         format!("{list} [LLEN, $key]}}\nphases: {{duration: 2s, rate: 5000}}\nmitigations: {{scattering: {{copies: 200}}}}"),
         format!("{list} [LRANGE, $key, '0', '-1']}}\napps: {{pipeline: 50}}\nphases: {{duration: 2s, rate: 5000}}"),

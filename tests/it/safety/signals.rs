@@ -94,3 +94,18 @@ fn one_signal_that_is_delivered_twice_still_cleans_up() {
         ran.code == Some(130) && server.keys().is_empty() && ran.out().join("summary.png").exists()
     );
 }
+
+#[test]
+fn slices_give_up_on_a_silent_server_too() {
+    let server = Server::standalone();
+    let (url, yaml) = (server.url(), LONG.replace("1m", "3s"));
+    let slices = ["0/2", "1/2"].map(|slice| {
+        start(&yaml, &["--url", &url, "--slice", slice, "--start-at", "2020-01-01T00:00:00Z"])
+    });
+    wait_until(|| server.stat("keyspace_hits") > 30);
+    stop(&server);
+    for ran in slices.map(Running::finish) {
+        ran.assert_stopped(3, "has stopped answering");
+        assert!(ran.stderr.contains("Waiting for") && !ran.result().complete);
+    }
+}
