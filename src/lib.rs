@@ -1,47 +1,64 @@
 //! hotshard replays a hot-key incident against real Redis, once per mitigation.
 //!
-//! ```text
-//! scenario -> workload -> app (mitigations) -> client -> real Redis
-//!                           \-> origin
-//!               trial: runs the workers, collects -> results -> report
-//! ```
+//! It is a command-line tool. As a library it offers [`Cli`], and [`results`] to read a stored run.
 //!
 //! | module | its one job |
 //! |---|---|
-//! | [`os`] | fine timers, CPU clocks, signals: all that differs by platform |
-//! | [`scenario`] | YAML to a checked, typed plan; units |
-//! | [`import`] | recorded traffic to a scenario |
-//! | [`keyspace`] | key names, slots, layouts and the stamps in values |
-//! | [`workload`] | when the next request is due, and for which key |
-//! | [`client`] | connections, reply framing, routing, the shaped link |
-//! | [`origin`] | the database behind the cache, modelled or real |
-//! | [`detect`] | finding hot keys, one file per detector |
-//! | [`app`] | the read path and the write path, one file per mitigation |
-//! | [`lab`] | starting, limiting and stopping real servers |
-//! | [`fault`] | one file per fault, each with its undo |
-//! | [`results`] | the stored format, merging, verdicts |
-//! | [`trial`] | the workers, the one request loop, the ledger of writes |
-//! | [`report`] | table, charts, HTML, Markdown |
-//! | [`scan`] | the hot keys and big keys of a live server |
-//! | [`cli`] | one file per command |
+//! | `base` | units, addresses, secrets and number formats; the operating system; the runtime |
+//! | `logs` | recorded traffic, line by line |
+//! | `scenario` | YAML to a checked plan, and what that plan needs |
+//! | `results` | the stored format, the verdict, merging |
+//! | `workload` | which request is due when, and the names of its keys |
+//! | `client` | a Redis client |
+//! | `capture` | real traffic: probes, `import` and `scan` |
+//! | `app` | the modelled service: mitigations, detectors, the origin |
+//! | `target` | the servers: the lab, the user's own, preflight, data, faults |
+//! | `engine` | workers, the request loop, statistics, the ledger and the audit |
+//! | `report` | tables, charts, HTML, Markdown |
+//! | `run` | the whole job: check, calibrate, run each trial, judge, store, report |
+//! | `cli` | one file per command |
 //!
 //! A module uses only those above it in this table.
 
 #![deny(unsafe_code)]
 
-pub mod app;
-pub mod cli;
-pub mod client;
-pub mod detect;
-pub mod fault;
-pub mod import;
-pub mod keyspace;
-pub mod lab;
-pub mod origin;
-pub mod os;
-pub mod report;
+mod app;
+mod base;
+mod capture;
+mod cli;
+mod client;
+mod engine;
+mod logs;
+mod report;
 pub mod results;
-pub mod scan;
-pub mod scenario;
-pub mod trial;
-pub mod workload;
+mod run;
+mod scenario;
+mod target;
+mod workload;
+
+pub use cli::Cli;
+
+/// What the integration tests, the benchmarks and the fuzz targets reach for. It is no public API.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::app::origin::mysql::{Database, Error as DatabaseError};
+    pub use crate::base::figures::{millis, percent, rate, short};
+    pub use crate::base::os::{Process, Scratch, cpu_of, raise_open_file_limit};
+    pub use crate::base::runtime::CachedInstant;
+    pub use crate::base::runtime::clock::block_on;
+    pub use crate::base::units::Share;
+    pub use crate::base::{Address, Secret};
+    pub use crate::capture::scan::{Findings, Method};
+    pub use crate::client::{Batch, Cluster, Connector, Encoder, ReplicaUse, Reply, Scanner};
+    pub use crate::logs::{Log, MonitorParser};
+    pub use crate::report::write as write_report;
+    pub use crate::scenario::{
+        BUILT_INS, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
+    };
+    pub use crate::target::fault::{
+        FaultContext, Injected, play as play_faults, prepare as prepare_faults,
+    };
+    pub use crate::target::lab::{Binary, Error as LabError, Lab, Spec};
+    pub use crate::workload::keyspace::Keyspace;
+    pub use crate::workload::{Zipf, stream};
+}

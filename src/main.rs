@@ -2,7 +2,7 @@ use std::panic;
 use std::process::{self, ExitCode};
 
 use clap::Parser;
-use hotshard::cli::Cli;
+use hotshard::Cli;
 
 fn main() -> ExitCode {
     // tokio would catch a panic in a task, and the run would go on with wrong numbers.

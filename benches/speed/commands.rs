@@ -6,9 +6,8 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use hotshard::internals::{Zipf, millis, stream};
 use hotshard::results::Run;
-use hotshard::results::figures::millis;
-use hotshard::workload::{Zipf, stream};
 use tempfile::TempDir;
 
 use crate::load::{Load, Servers};
@@ -67,7 +66,7 @@ pub fn all() {
         Some(("redis-cli --hotkeys, --memkeys", &both)),
     );
 
-    let (zipf, mut random) = (Zipf::new(10_000_000, 0.9), stream(1, 0, "log"));
+    let (zipf, mut random) = (Zipf::new(10_000_000, 0.9), stream("log", &[1]));
     let line = |line: u64| {
         format!(
             "{}.{:06} [0 127.0.0.1:50000] \"GET\" \"item:{}\"\n",

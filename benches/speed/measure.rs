@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use comfy_table::{Table, presets};
-use hotshard::os::cpu_of;
+use hotshard::internals::cpu_of;
 use rustix::process::Pid;
 
 use crate::load::Servers;

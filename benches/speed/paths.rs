@@ -1,8 +1,8 @@
 //! What no peer does: each mitigation, an open loop, an overloaded node. Some of these requests
 //! never reach Redis, so the counts and the CPU time are the result's own.
 
+use hotshard::internals::{millis, percent, rate, short};
 use hotshard::results::Trial;
-use hotshard::results::figures::{millis, percent, rate, short};
 
 use crate::load::{Load, Servers};
 use crate::measure::{GENERATOR_CORE, ROUNDS, median, on_core, show, steady_speed};

@@ -1,6 +1,6 @@
 //! hotshard beside the other generators, flat out, in interleaved rounds.
 
-use hotshard::results::figures::short;
+use hotshard::internals::short;
 
 use crate::load::{Load, Servers};
 use crate::measure::{GENERATOR_CORE, ROUNDS, median, show, steady_speed};

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use hotshard::scenario::traffic::{Log, MonitorParser};
+use hotshard::internals::{Log, MonitorParser};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (mut fresh, mut used) = (MonitorParser::default(), MonitorParser::default());

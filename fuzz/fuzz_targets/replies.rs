@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use hotshard::client::{Reply, Scanner};
+use hotshard::internals::{Reply, Scanner};
 
 /// The replies with their sizes, and whether the scanner then refused the rest.
 fn scan(bytes: &[u8], piece: usize) -> (Vec<(Reply, u64)>, bool) {

@@ -1,7 +1,7 @@
 //! `bloom_filter`: reads for keys that exist nowhere end in the app.
 
-use crate::keyspace::{Key, Keyspace};
 use crate::scenario;
+use crate::workload::keyspace::{Key, Keyspace};
 
 pub(super) struct BloomFilter(fastbloom::BloomFilter);
 
@@ -27,8 +27,8 @@ impl BloomFilter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::keyspace::tests::planned;
-    use crate::scenario::Share;
+    use crate::base::units::Share;
+    use crate::workload::keyspace::tests::planned;
 
     #[test]
     fn ten_bits_a_key_let_through_what_the_theory_says_and_every_real_key() {

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::circuit_breaker::Target;
-use super::{App, Found, Journey, Source, Unserved, boxed};
+use super::circuit_breaker::Callee;
+use super::origin::{Lease, Origin, QueryFailed};
+use super::{App, Found, RequestError, Source, Timings, boxed};
+use crate::base::runtime::{CachedInstant, clock};
 use crate::client::Op;
-use crate::keyspace::Key;
-use crate::origin::{Lease, Origin, QueryFailed};
-use crate::os::clock::{self, Moment};
 use crate::scenario::{Kind, OnError, OnWrite};
+use crate::workload::keyspace::Key;
 
 impl App {
     /// Only strings have a database behind them.
@@ -24,10 +24,10 @@ impl App {
     pub(super) fn fetch(
         self: &Rc<Self>,
         key: Key,
-        journey: &mut Journey,
-    ) -> impl Future<Output = Result<Found, Unserved>> {
+        timings: &mut Timings,
+    ) -> impl Future<Output = Result<Found, RequestError>> {
         async move {
-            let version = match (self.get(key, journey).await, self.origin_of(key)) {
+            let version = match (self.get(key, timings).await, self.origin_of(key)) {
                 (Ok(Some(value)), origin) => {
                     if let Some(origin) = origin {
                         self.refresh_if_due(origin, key, value.stamp);
@@ -35,10 +35,10 @@ impl App {
                     return Ok(Found { version: Some(value.version), source: Source::Redis });
                 }
                 (Ok(None), None) => None,
-                (Err(unserved), None) => return Err(unserved),
-                (Ok(None), Some(origin)) => boxed(|| self.rebuild(origin, key, journey)).await?,
-                (Err(unserved), Some(origin)) => {
-                    boxed(|| self.bypass(origin, key, unserved, journey)).await?
+                (Err(error), None) => return Err(error),
+                (Ok(None), Some(origin)) => boxed(|| self.rebuild(origin, key, timings)).await?,
+                (Err(error), Some(origin)) => {
+                    boxed(|| self.bypass(origin, key, error, timings)).await?
                 }
             };
             Ok(Found { version, source: Source::Miss })
@@ -50,16 +50,20 @@ impl App {
         &self,
         origin: &Arc<Origin>,
         key: Key,
-        unserved: Unserved,
-        journey: &mut Journey,
-    ) -> Result<Option<u64>, Unserved> {
+        error: RequestError,
+        timings: &mut Timings,
+    ) -> Result<Option<u64>, RequestError> {
         if self.fleet.apps.on_error == OnError::Fail {
-            return Err(unserved);
+            return Err(error);
         }
-        let read =
-            self.query(origin, journey, move |lease, luck| lease.read(key, luck), async |_| ());
+        let read = self.query(
+            origin,
+            timings,
+            move |lease, uniform| lease.read(key, uniform),
+            async |_| (),
+        );
         // A request that Redis has failed is not a shed one, whose time would go uncounted.
-        read.await.map_err(|then| if then == Unserved::Shed { unserved } else { then })
+        read.await.map_err(|then| if then == RequestError::Shed { error } else { then })
     }
 
     /// Reads `key` from the origin, and fills the cache with it.
@@ -67,33 +71,33 @@ impl App {
         self: &Rc<Self>,
         origin: &Arc<Origin>,
         key: Key,
-        journey: &mut Journey,
-    ) -> Result<Option<u64>, Unserved> {
+        timings: &mut Timings,
+    ) -> Result<Option<u64>, RequestError> {
         let (app, late_origin) = (self.clone(), origin.clone());
         let fill_late = async move |version| {
             if late_origin.settings.late_fill {
-                app.fill(&late_origin, key, version, &mut Journey::default()).await;
+                app.fill(&late_origin, key, version, &mut Timings::default()).await;
             }
         };
         let version = self
-            .query(origin, journey, move |lease, luck| lease.read(key, luck), fill_late)
+            .query(origin, timings, move |lease, uniform| lease.read(key, uniform), fill_late)
             .await?;
-        self.fill(origin, key, version, journey).await;
+        self.fill(origin, key, version, timings).await;
         Ok(version)
     }
 
     /// Updates the origin, then the cache.
-    pub(super) async fn write_through(
+    pub(super) async fn write_cache_aside(
         &self,
         origin: &Arc<Origin>,
         key: Key,
         version: u64,
-        journey: &mut Journey,
-    ) -> Result<(), Unserved> {
+        timings: &mut Timings,
+    ) -> Result<(), RequestError> {
         self.query(
             origin,
-            journey,
-            move |lease, luck| lease.write(key, version, luck),
+            timings,
+            move |lease, uniform| lease.write(key, version, uniform),
             async |()| (),
         )
         .await?;
@@ -102,16 +106,16 @@ impl App {
             OnWrite::Delete => Op::Unlink,
             OnWrite::Set => self.set(key, version),
         };
-        let cached = self.write_all(key, op, journey).await;
+        let cached = self.write_all(key, op, timings).await;
         if apps.on_error == OnError::Origin { Ok(()) } else { cached }
     }
 
     /// The reader has its answer whether or not the fill gets through.
-    async fn fill(&self, origin: &Origin, key: Key, version: Option<u64>, journey: &mut Journey) {
+    async fn fill(&self, origin: &Origin, key: Key, version: Option<u64>, timings: &mut Timings) {
         if let Some(version) = version
-            && self.luck() < origin.fills_kept.value()
+            && self.uniform() < origin.fills_kept.value()
         {
-            let _ = self.write_all(key, self.set(key, version), journey).await;
+            let _ = self.write_all(key, self.set(key, version), timings).await;
         }
     }
 
@@ -120,16 +124,16 @@ impl App {
     async fn query<T: 'static, F: Future<Output = Result<T, QueryFailed>> + 'static>(
         &self,
         origin: &Arc<Origin>,
-        journey: &mut Journey,
+        timings: &mut Timings,
         run: impl FnOnce(Lease, f64) -> F,
         if_late: impl AsyncFnOnce(T) + 'static,
-    ) -> Result<T, Unserved> {
+    ) -> Result<T, RequestError> {
         self.check_alive()?;
-        let (began, pass) = (Moment::recent(), self.pass_breaker(Target::Origin)?);
+        let (began, permit) = (CachedInstant::recent(), self.ask_breaker(Callee::Origin)?);
         let answer = clock::before(began + origin.settings.timeout, async {
-            let query = run(origin.lease().await, self.luck());
+            let query = run(origin.lease().await, self.uniform());
             let (caller, answer) = oneshot::channel();
-            self.host.spawn(async move {
+            self.thread.spawn(async move {
                 if let Err(Ok(unheard)) = caller.send(query.await) {
                     if_late(unheard).await;
                 }
@@ -137,11 +141,11 @@ impl App {
             answer
                 .await
                 .unwrap_or(Err(QueryFailed))
-                .map_err(|QueryFailed| Unserved::Failed("origin error"))
+                .map_err(|QueryFailed| RequestError::Failed("origin error"))
         });
-        let answer = answer.await.unwrap_or(Err(Unserved::Timeout));
-        self.tell_breaker(pass, answer.is_ok());
-        journey.origin += Moment::recent().since(began);
+        let answer = answer.await.unwrap_or(Err(RequestError::Timeout));
+        self.tell_breaker(permit, answer.is_ok());
+        timings.origin += CachedInstant::recent().since(began);
         answer
     }
 }

@@ -5,40 +5,40 @@ use std::task::{Context, Poll, ready};
 
 use smallvec::SmallVec;
 
-use super::circuit_breaker::{Pass, Target};
-use super::{App, Journey, Unserved};
+use super::circuit_breaker::{Callee, Permit};
+use super::{App, RequestError, Timings};
+use crate::base::runtime::CachedInstant;
 use crate::client::{Command, NodeId, Pending, Reply};
-use crate::keyspace::Key;
-use crate::os::clock::Moment;
+use crate::workload::keyspace::Key;
 
-type Called = Result<Reply, Unserved>;
+type Called = Result<Reply, RequestError>;
 
 struct Call<'a> {
     app: &'a App,
     key: Key,
-    began: Moment,
+    began: CachedInstant,
     /// Absent if the breaker was open.
-    sent: Option<(Pass, Pending<'a>)>,
+    sent: Option<(Permit, Pending<'a>)>,
 }
 
-struct Awaited<'a, 'j>(Call<'a>, &'j mut Journey);
+struct Awaited<'a, 'j>(Call<'a>, &'j mut Timings);
 
 impl Future for Awaited<'_, '_> {
     type Output = Called;
 
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Called> {
-        let Self(Call { app, key, began, sent }, journey) = self.get_mut();
-        let Some((pass, pending)) = sent else { return Poll::Ready(Err(Unserved::Shed)) };
+        let Self(Call { app, key, began, sent }, timings) = self.get_mut();
+        let Some((permit, pending)) = sent else { return Poll::Ready(Err(RequestError::Shed)) };
         let answer = ready!(Pin::new(pending).poll(cx));
-        app.tell_breaker(*pass, answer.reply.is_ok());
-        let spent = Moment::recent().since(*began);
+        app.tell_breaker(*permit, answer.reply.is_ok());
+        let spent = CachedInstant::recent().since(*began);
         let waited = answer.waited.min(spent);
-        journey.pool += waited;
-        journey.redis += spent - waited;
-        journey.commands += 1;
+        timings.pool += waited;
+        timings.redis += spent - waited;
+        timings.commands += 1;
         let reply = answer.reply?;
-        app.lookout.note_answer(*key);
+        app.detector.note_answer(*key);
         Poll::Ready(Ok(reply))
     }
 }
@@ -50,55 +50,72 @@ impl App {
         &self,
         node: NodeId,
         command: Command,
-        journey: &mut Journey,
+        timings: &mut Timings,
     ) -> impl Future<Output = Called> {
-        Awaited(self.send(node, command), journey)
+        Awaited(self.send(node, command), timings)
     }
 
     #[inline]
     pub(super) fn call_primary(
         &self,
         command: Command,
-        journey: &mut Journey,
+        timings: &mut Timings,
     ) -> impl Future<Output = Called> {
-        self.call(self.host.router.primary(command.place), command, journey)
+        self.call(self.thread.router.primary(command.redis_key), command, timings)
     }
 
     /// Sends all at once and waits for all. Fails if any does.
     pub(super) async fn call_all(
         &self,
         commands: impl Iterator<Item = (NodeId, Command)>,
-        journey: &mut Journey,
+        timings: &mut Timings,
         mut read: impl FnMut(Reply),
-    ) -> Result<(), Unserved> {
+    ) -> Result<(), RequestError> {
         let calls: SmallVec<[_; 4]> =
             commands.map(|(node, command)| self.send(node, command)).collect();
         let mut outcome = Ok(());
         for call in calls {
             // They wait side by side, so each is charged only the time after the one before.
-            let call = Call { began: Moment::recent(), ..call };
-            outcome = outcome.and(Awaited(call, journey).await.map(&mut read));
+            let call = Call { began: CachedInstant::recent(), ..call };
+            outcome = outcome.and(Awaited(call, timings).await.map(&mut read));
         }
         outcome
     }
 
     /// Runs a command that must not be lost or doubled unnoticed.
-    pub(super) async fn change_number(&self, command: Command, journey: &mut Journey) -> Called {
-        let called = self.call_primary(command, journey).await;
-        journey.unknown += u16::from(called.is_err_and(Unserved::is_unanswered));
-        self.host.keep_expiry(command, called);
+    pub(super) async fn change_number(&self, command: Command, timings: &mut Timings) -> Called {
+        let called = self.call_primary(command, timings).await;
+        timings.unknown += u16::from(called.is_err_and(RequestError::is_unanswered));
+        self.thread.renewals.iter().for_each(|it| it.note(&self.thread.router, command, called));
         called
     }
 
     /// Sends a command whose answer nobody waits for.
     pub(super) fn send_and_forget(&self, command: Command) {
-        drop(self.client.send(self.host.router.primary(command.place), command));
+        drop(self.client.send(self.thread.router.primary(command.redis_key), command));
+    }
+
+    #[inline]
+    pub(super) fn ask_breaker(&self, callee: Callee) -> Result<Permit, RequestError> {
+        match &self.breakers {
+            Some(breakers) => {
+                breakers.admit(callee, CachedInstant::recent()).ok_or(RequestError::Shed)
+            }
+            None => Ok(Permit { callee, probe: false }),
+        }
+    }
+
+    #[inline]
+    pub(super) fn tell_breaker(&self, permit: Permit, ok: bool) {
+        if let Some(breakers) = &self.breakers {
+            breakers.record(permit, ok, CachedInstant::recent());
+        }
     }
 
     #[inline(always)]
     fn send(&self, node: NodeId, command: Command) -> Call<'_> {
-        let pass = self.pass_breaker(Target::Node(node as u16)).ok();
-        let sent = pass.map(|pass| (pass, self.client.send(node, command)));
-        Call { app: self, key: command.place.key, began: Moment::recent(), sent }
+        let permit = self.ask_breaker(Callee::Node(node as u16)).ok();
+        let sent = permit.map(|permit| (permit, self.client.send(node, command)));
+        Call { app: self, key: command.redis_key.key, began: CachedInstant::recent(), sent }
     }
 }

@@ -3,39 +3,39 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use super::shelf::{Lookup, Shelf};
+use super::ttl_cache::{Lookup, TtlCache};
 use super::{Found, Source};
-use crate::keyspace::Key;
-use crate::os::clock::Moment;
+use crate::base::runtime::CachedInstant;
 use crate::scenario;
+use crate::workload::keyspace::Key;
 
 const ENTRIES: u32 = 1_000_000;
 
 pub(super) struct EdgeCache {
     ttl: Duration,
-    shelf: Mutex<Shelf>,
+    entries: Mutex<TtlCache>,
 }
 
 impl EdgeCache {
     pub fn new(settings: scenario::EdgeCache) -> Self {
-        Self { ttl: settings.ttl, shelf: Shelf::new(ENTRIES).into() }
+        Self { ttl: settings.ttl, entries: TtlCache::new(ENTRIES).into() }
     }
 
     pub fn get(&self, key: Key) -> Option<Found> {
-        match self.shelf().look_up(key, Moment::recent()) {
+        match self.entries().look_up(key, CachedInstant::recent()) {
             Lookup::Hit(version) => Some(Found { version: Some(version), source: Source::Edge }),
             Lookup::Miss(_) => None,
         }
     }
 
     pub fn fill(&self, key: Key, found: Found) {
-        let (mut shelf, now) = (self.shelf(), Moment::recent());
-        if let (Lookup::Miss(mark), Some(version)) = (shelf.look_up(key, now), found.version) {
-            shelf.fill(key, mark, version, now + self.ttl);
+        let (mut entries, now) = (self.entries(), CachedInstant::recent());
+        if let (Lookup::Miss(token), Some(version)) = (entries.look_up(key, now), found.version) {
+            entries.fill(key, token, version, now + self.ttl);
         }
     }
 
-    fn shelf(&self) -> MutexGuard<'_, Shelf> {
-        self.shelf.lock().expect("nothing panics while it holds the shelf")
+    fn entries(&self) -> MutexGuard<'_, TtlCache> {
+        self.entries.lock().expect("nothing panics while it holds the shelf")
     }
 }

@@ -1,4 +1,4 @@
-//! What apps share: the [`Fleet`] across threads, and a [`Host`] on each thread.
+//! What apps share: the [`Fleet`] across threads, and a [`AppThread`] on each thread.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -8,14 +8,14 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use super::bloom_filter::BloomFilter;
+use super::detect::Detector;
 use super::edge_cache::EdgeCache;
+use super::origin::Origin;
 use super::safety_expiry::Renewals;
+use crate::base::runtime::CachedInstant;
 use crate::client::Router;
-use crate::detect::Detector;
-use crate::keyspace::Keyspace;
-use crate::origin::Origin;
-use crate::os::clock::Moment;
 use crate::scenario::{Apps, Mitigation, TrialPlan};
+use crate::workload::keyspace::Keyspace;
 
 /// The settings of all apps, and the few things that real instances would share too.
 pub struct Fleet {
@@ -62,26 +62,26 @@ impl Fleet {
 }
 
 /// The thread that some apps run on.
-pub struct Host {
+pub struct AppThread {
     pub(super) fleet: Arc<Fleet>,
     pub(super) router: Rc<Router>,
     pub(super) renewals: Option<Rc<Renewals>>,
-    pub(super) start: Cell<Moment>,
+    pub(super) start: Cell<CachedInstant>,
     /// When the gates switch on.
-    pub(super) gates_from: Cell<Moment>,
+    pub(super) gates_from: Cell<CachedInstant>,
     pub(super) invalidations: Cell<u64>,
     /// Work that outlives the request that began it, and ends by itself.
-    errands: RefCell<JoinSet<()>>,
+    background_tasks: RefCell<JoinSet<()>>,
 }
 
-impl Host {
+impl AppThread {
     pub fn new(fleet: Arc<Fleet>, router: Rc<Router>) -> Self {
-        let (start, gates_from, invalidations, errands) = Default::default();
+        let (start, gates_from, invalidations, background_tasks) = Default::default();
         let renewals = Renewals::start(&router);
-        Self { fleet, router, renewals, start, gates_from, invalidations, errands }
+        Self { fleet, router, renewals, start, gates_from, invalidations, background_tasks }
     }
 
-    pub fn begin(&self, start: Moment) {
+    pub fn begin(&self, start: CachedInstant) {
         self.start.set(start);
         self.gates_from.set(start + self.fleet.mitigation.from.unwrap_or_default());
     }
@@ -91,21 +91,21 @@ impl Host {
         self.invalidations.take()
     }
 
-    pub fn spawn(&self, errand: impl Future<Output = ()> + 'static) {
-        let mut errands = self.errands.borrow_mut();
-        while errands.try_join_next().is_some() {}
-        errands.spawn_local(errand);
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        let mut background_tasks = self.background_tasks.borrow_mut();
+        while background_tasks.try_join_next().is_some() {}
+        background_tasks.spawn_local(task);
     }
 
-    pub async fn finish_errands(&self) {
-        while !self.errands.borrow().is_empty() {
-            self.errands.take().join_all().await;
+    pub async fn finish_background_tasks(&self) {
+        while !self.background_tasks.borrow().is_empty() {
+            self.background_tasks.take().join_all().await;
         }
     }
 
     /// The time since the trial began.
     #[inline]
     pub(super) fn elapsed(&self) -> Duration {
-        Moment::recent() - self.start.get()
+        CachedInstant::recent() - self.start.get()
     }
 }

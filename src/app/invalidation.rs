@@ -7,10 +7,10 @@ use futures_util::future::try_join_all;
 use redis::{Cmd, cmd};
 
 use super::App;
+use crate::base::runtime::{CachedInstant, clock};
 use crate::client::{self, Notice, Op, Subscription};
-use crate::keyspace::{Key, Keyspace, Part};
-use crate::os::clock::{self, Moment};
 use crate::scenario::Invalidate;
+use crate::workload::keyspace::{Key, Keyspace, Part};
 
 const PAUSE_BEFORE_RECONNECT: Duration = Duration::from_millis(100);
 
@@ -33,7 +33,7 @@ impl App {
     #[inline]
     pub(super) fn invalidate(&self, key: Key) {
         let Some(cache) = &self.l1_cache else { return };
-        cache.shelf.borrow_mut().remove(key);
+        cache.entries.borrow_mut().remove(key);
         if cache.settings.invalidate == Invalidate::Pubsub {
             self.send_and_forget(Op::Announce.on(key.at(Part::Whole)));
         }
@@ -64,14 +64,14 @@ impl App {
     fn feeds(&self) -> Vec<(usize, Cmd)> {
         let how = self.l1_cache.as_ref().map_or(Invalidate::Ttl, |cache| cache.settings.invalidate);
         let Some(command) = subscribe_command(how, self.keyspace()) else { return Vec::new() };
-        let shards = self.host.router.cluster.topology().shards.len();
+        let shards = self.thread.router.cluster.topology().shards.len();
         let wanted =
             |shard: &usize| how == Invalidate::Tracking || *shard == self.number as usize % shards;
         (0..shards).filter(wanted).map(|shard| (shard, command.clone())).collect()
     }
 
     async fn open_feed(&self, shard: usize, command: &Cmd) -> Result<Subscription, client::Error> {
-        let router = &self.host.router;
+        let router = &self.thread.router;
         Subscription::open(router, router.cluster.topology().shards[shard].primary, command).await
     }
 
@@ -83,26 +83,26 @@ impl App {
         command: Cmd,
         mut open: Option<Subscription>,
     ) {
-        let shelf = &self.l1_cache.as_ref().expect("only an L1 cache has feeds").shelf;
+        let entries = &self.l1_cache.as_ref().expect("only an L1 cache has feeds").entries;
         loop {
             if let Some(mut subscription) = open {
                 while let Some(notice) = subscription.next().await {
-                    self.host.invalidations.update(|count| count + 1);
+                    self.thread.invalidations.update(|count| count + 1);
                     match notice {
                         Notice::Changed(names) => {
                             let keys =
                                 names.iter().filter_map(|name| self.keyspace().recognise(name));
-                            keys.for_each(|key| shelf.borrow_mut().remove(key));
+                            keys.for_each(|key| entries.borrow_mut().remove(key));
                         }
-                        Notice::Flushed => shelf.borrow_mut().clear(),
+                        Notice::Flushed => entries.borrow_mut().clear(),
                     }
                 }
-                shelf.borrow_mut().clear();
+                entries.borrow_mut().clear();
             }
             open = self.open_feed(shard, &command).await.ok();
             match open {
-                Some(_) => shelf.borrow_mut().clear(),
-                None => clock::sleep_until(Moment::now() + PAUSE_BEFORE_RECONNECT).await,
+                Some(_) => entries.borrow_mut().clear(),
+                None => clock::sleep_until(CachedInstant::now() + PAUSE_BEFORE_RECONNECT).await,
             }
         }
     }

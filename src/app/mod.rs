@@ -10,22 +10,25 @@ mod bloom_filter;
 mod cache_aside;
 mod call;
 mod circuit_breaker;
+pub mod detect;
 mod edge_cache;
 mod fleet;
 mod invalidation;
 mod l1_cache;
 mod local_quota;
+pub mod origin;
 mod outcome;
 mod purchase;
+mod quota;
 mod rate_limit;
 mod read;
 mod rebuild;
 mod replicas;
 mod retry;
 mod safety_expiry;
-mod shelf;
 mod single_flight;
 mod store;
+mod ttl_cache;
 mod ttl_jitter;
 mod write;
 
@@ -34,64 +37,68 @@ use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use circuit_breaker::Breakers;
-pub use fleet::{Fleet, Host};
+use detect::DetectorHandle;
+pub use fleet::{AppThread, Fleet};
+use foldhash::{HashMap, HashSet};
 pub use invalidation::subscribe_command;
 use l1_cache::L1Cache;
-use local_quota::Quotas;
-pub use outcome::{Found, Journey, Outcome, Served, Source, Unserved};
-use purchase::EmptyBuckets;
+pub use outcome::{Found, Outcome, RequestError, Served, Source, Timings};
+use quota::Quota;
 use rand::RngExt;
 use rate_limit::RateLimit;
-use rebuild::Refreshes;
 use single_flight::Flights;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::task::JoinSet;
 pub use ttl_jitter::lifetime;
 
-use crate::client::{self, Client};
-use crate::detect::Lookout;
-use crate::keyspace::{Key, Keyspace};
-use crate::os::clock::{self, Moment};
+use crate::base::runtime::{CachedInstant, clock};
+use crate::client::{self, Client, Op, Script};
+use crate::scenario::{Group, Invalidate, Kind, Mechanism, Purchase, Rebuild, TrialPlan};
+use crate::workload::keyspace::{Key, Keyspace, RedisKey};
 use crate::workload::{Stream, stream};
 
 pub struct App {
     /// From 0, among the whole fleet.
     number: u32,
-    host: Rc<Host>,
+    thread: Rc<AppThread>,
     fleet: Arc<Fleet>,
     keyspace: Arc<Keyspace>,
     client: Client,
     random: RefCell<Stream>,
     alive: Cell<bool>,
-    workers: Option<Semaphore>,
+    /// `apps.workers`: one permit for each request that it handles at a time.
+    threads: Option<Semaphore>,
     /// Tasks that run for as long as the app does.
     listeners: RefCell<JoinSet<()>>,
-    lookout: Lookout,
+    detector: DetectorHandle,
     l1_cache: Option<L1Cache>,
     flights: Option<Flights>,
     rate_limit: Option<RateLimit>,
     breakers: Option<Breakers>,
-    refreshes: Refreshes,
-    empty_buckets: EmptyBuckets,
-    quotas: Quotas,
+    /// The keys that it is refreshing in the background.
+    refreshing: RefCell<HashSet<Key>>,
+    /// When each bucket that was empty is worth another try.
+    empty_buckets: RefCell<HashMap<RedisKey, CachedInstant>>,
+    quotas: RefCell<HashMap<Key, Rc<Quota>>>,
 }
 
 impl App {
     /// Starts with open connections.
-    pub async fn start(host: Rc<Host>, number: u32) -> Result<Rc<Self>, client::Error> {
-        let app = Self::new(host, number);
+    pub async fn start(thread: Rc<AppThread>, number: u32) -> Result<Rc<Self>, client::Error> {
+        let app = Self::new(thread, number);
         app.client.connect().await?;
         app.listen(app.subscribe().await?);
-        app.prewarm();
+        app.l1_cache.iter().for_each(|cache| cache.prewarm(app.keyspace(), &app.detector));
         Ok(app)
     }
 
     /// Crashes, and returns the cold instance that takes its place. Requests under way fail.
     pub fn restart(&self) -> Rc<Self> {
         self.halt();
-        let app = Self::new(self.host.clone(), self.number);
+        let app = Self::new(self.thread.clone(), self.number);
         app.listen(Vec::new());
         app
     }
@@ -113,70 +120,69 @@ impl App {
         self: &Rc<Self>,
         key: Key,
         write: Option<NonZeroU64>,
-        journey: &mut Journey,
+        timings: &mut Timings,
     ) -> impl Future<Output = Outcome> {
         async move {
             let edge = self.gate(&self.fleet.edge_cache).filter(move |_| write.is_none());
             if let Some(found) = edge.and_then(move |edge| edge.get(key)) {
                 return Ok(Served::Read(found));
             }
-            self.lookout.note_request(key);
-            let _worker = match &self.workers {
-                Some(workers) => Some(boxed(|| self.take_worker(workers, journey)).await?),
+            self.detector.note_request(key);
+            let _thread = match &self.threads {
+                Some(threads) => Some(boxed(|| self.take_thread(threads, timings)).await?),
                 None => None,
             };
             loop {
                 let outcome = match write {
-                    Some(version) => self.write(key, version.get(), journey).await,
-                    None => self.read(key, journey).await.map(Served::Read),
+                    Some(version) => self.write(key, version.get(), timings).await,
+                    None => self.read(key, timings).await.map(Served::Read),
                 };
                 self.check_alive()?;
-                if outcome == Err(Unserved::Shed) && journey.retries > 0 {
+                if outcome == Err(RequestError::Shed) && timings.retries > 0 {
                     // It has waited for a try that failed, and that time must show in latency.
-                    return Err(Unserved::Failed("retry shed"));
+                    return Err(RequestError::Failed("retry shed"));
                 }
                 if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
                     edge.fill(key, found);
                 }
-                let Some(pause) = self.pause_before_retry(outcome, journey.retries) else {
+                let Some(pause) = self.pause_before_retry(outcome, timings.retries) else {
                     return outcome;
                 };
-                journey.retries += 1;
+                timings.retries += 1;
                 clock::sleep(pause).await;
             }
         }
     }
 
-    fn new(host: Rc<Host>, number: u32) -> Rc<Self> {
-        let Fleet { seed, apps, mitigation, capacity, .. } = &*host.fleet;
+    fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
+        let Fleet { seed, apps, mitigation, capacity, .. } = &*thread.fleet;
         let settings = client::Settings {
             connections: apps.connections,
             pipeline: apps.pipeline,
             pool_timeout: apps.pool_timeout,
             timeout: apps.timeout,
-            replica_reads: mitigation.replicas.is_some(),
             crosses_link: true,
         };
         Rc::new(Self {
             number,
-            fleet: host.fleet.clone(),
-            keyspace: host.fleet.keyspace.clone(),
-            client: Client::new(host.router.clone(), settings),
-            random: stream(*seed, number, "app").into(),
+            fleet: thread.fleet.clone(),
+            keyspace: thread.fleet.keyspace.clone(),
+            client: Client::new(thread.router.clone(), settings),
+            random: stream("app", &[*seed, number.into()]).into(),
             alive: true.into(),
-            workers: apps.workers.map(|workers| Semaphore::new(workers as usize)),
+            threads: apps.workers.map(|workers| Semaphore::new(workers as usize)),
             listeners: RefCell::default(),
-            lookout: Lookout::new(host.fleet.detector.clone()),
+            detector: DetectorHandle::new(thread.fleet.detector.clone()),
             l1_cache: mitigation.l1_cache.map(L1Cache::new),
             flights: mitigation.single_flight.then(Flights::default),
             rate_limit: mitigation
                 .rate_limit
                 .map(|limit| RateLimit::new(limit, apps.instances, *capacity)),
             breakers: mitigation.circuit_breaker.map(Breakers::new),
-            refreshes: Refreshes::default(),
-            empty_buckets: EmptyBuckets::default(),
-            quotas: Quotas::default(),
-            host,
+            refreshing: RefCell::default(),
+            empty_buckets: RefCell::default(),
+            quotas: RefCell::default(),
+            thread,
         })
     }
 
@@ -188,25 +194,25 @@ impl App {
 
     /// A crashed app has no connections, asks the origin nothing and answers nobody.
     #[inline]
-    fn check_alive(&self) -> Result<(), Unserved> {
-        if self.alive.get() { Ok(()) } else { Err(Unserved::Failed("app restarted")) }
+    fn check_alive(&self) -> Result<(), RequestError> {
+        if self.alive.get() { Ok(()) } else { Err(RequestError::Failed("app restarted")) }
     }
 
-    async fn take_worker<'a>(
+    async fn take_thread<'a>(
         &self,
-        workers: &'a Semaphore,
-        journey: &mut Journey,
-    ) -> Result<SemaphorePermit<'a>, Unserved> {
-        let began = Moment::recent();
-        let worker = clock::before(began + self.fleet.apps.pool_timeout, workers.acquire()).await;
-        journey.pool += Moment::recent().since(began);
-        worker.and_then(Result::ok).ok_or(Unserved::Timeout)
+        threads: &'a Semaphore,
+        timings: &mut Timings,
+    ) -> Result<SemaphorePermit<'a>, RequestError> {
+        let began = CachedInstant::recent();
+        let permit = clock::before(began + self.fleet.apps.pool_timeout, threads.acquire()).await;
+        timings.pool += CachedInstant::recent().since(began);
+        permit.and_then(Result::ok).ok_or(RequestError::Timeout)
     }
 
     /// `gate`, once the gates are switched on.
     #[inline]
     fn gate<'a, T>(&self, gate: &'a Option<T>) -> Option<&'a T> {
-        gate.as_ref().filter(|_| Moment::recent() >= self.host.gates_from.get())
+        gate.as_ref().filter(|_| CachedInstant::recent() >= self.thread.gates_from.get())
     }
 
     #[inline]
@@ -216,7 +222,7 @@ impl App {
 
     /// A number from 0 to 1.
     #[inline]
-    fn luck(&self) -> f64 {
+    fn uniform(&self) -> f64 {
         self.random.borrow_mut().random()
     }
 
@@ -225,6 +231,51 @@ impl App {
     fn pick(&self, choices: u16) -> u16 {
         if choices == 1 { 0 } else { self.random.borrow_mut().random_range(0..choices) }
     }
+}
+
+/// One of each command that apps send for a key of `group`, but for GET, SET and UNLINK of a string.
+/// The preflight tries them.
+pub fn commands(plan: &TrialPlan, group: &Group) -> Vec<Op> {
+    let read = if group.kind == Kind::Custom { Op::Read } else { Op::Get };
+    if plan.scenario.redis.read_only {
+        return vec![read];
+    }
+    let expire = Op::Expire(Duration::from_secs(60).into());
+    let (take, give_back) = (Op::Run(Script::Take, 1), Op::Run(Script::GiveBack, 1));
+    let mut ops = vec![read];
+    match (group.kind, plan.mitigation.purchase) {
+        (Kind::String, _) => ops.extend(group.ttl.map(|_| expire)),
+        (Kind::Counter, _) => ops.extend([expire, Op::Incr]),
+        (Kind::Custom, _) => {
+            ops.extend([expire].into_iter().chain(group.write.as_ref().map(|_| Op::Write)))
+        }
+        (Kind::Stock, Purchase::Naive) => {
+            ops.extend([expire, Op::Decr].into_iter().chain(group.unpaid.map(|_| give_back)))
+        }
+        (Kind::Stock, Purchase::Lua) => ops.extend([take, give_back]),
+        (Kind::Stock, Purchase::LocalQuota { .. }) => ops.extend([expire, take, give_back]),
+    }
+    ops.extend(plan.mitigation.mechanisms().filter_map(|mechanism| {
+        match mechanism {
+            Mechanism::L1Cache(cache) => {
+                (cache.invalidate == Invalidate::Pubsub).then_some(Op::Announce)
+            }
+            Mechanism::Rebuild(how) => (group.kind == Kind::String && how != Rebuild::EarlyRefresh)
+                .then_some(Op::Run(Script::Unlock, 0)),
+            Mechanism::EdgeCache(_)
+            | Mechanism::BloomFilter(_)
+            | Mechanism::SingleFlight
+            | Mechanism::RateLimit(_)
+            | Mechanism::TtlJitter(_)
+            | Mechanism::Scattering(_)
+            | Mechanism::Buckets(_)
+            | Mechanism::SplitValue(_)
+            | Mechanism::Purchase(_)
+            | Mechanism::Replicas(_)
+            | Mechanism::CircuitBreaker(_) => None,
+        }
+    }));
+    ops
 }
 
 /// Keeps a rare path's future out of the common one, and out of its stack frame.

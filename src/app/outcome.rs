@@ -1,9 +1,9 @@
 //! How a request ended, and what it met on the way.
 
+use crate::base::runtime::Spent;
 use crate::client::Failure;
-use crate::os::clock::Spent;
 
-pub type Outcome = Result<Served, Unserved>;
+pub type Outcome = Result<Served, RequestError>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Served {
@@ -33,44 +33,47 @@ pub enum Source {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unserved {
+pub enum RequestError {
     Shed,
     /// While waiting for room on a connection to Redis.
     PoolTimeout,
     Timeout,
+    /// After the command was sent.
+    ConnectionLost,
     Failed(&'static str),
 }
 
-impl From<Failure> for Unserved {
+impl From<Failure> for RequestError {
     #[inline]
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::PoolTimeout => Self::PoolTimeout,
             Failure::Timeout => Self::Timeout,
+            Failure::ConnectionLost => Self::ConnectionLost,
             failure => Self::Failed(failure.as_str()),
         }
     }
 }
 
-impl Unserved {
+impl RequestError {
     /// Whether a command was sent and got no answer, so that it may have run.
     pub(super) fn is_unanswered(self) -> bool {
-        [Failure::Timeout, Failure::ConnectionLost].map(Self::from).contains(&self)
+        matches!(self, Self::Timeout | Self::ConnectionLost)
     }
 
     /// False only where a write certainly reached neither Redis nor the origin.
-    pub fn may_have_written(self, journey: &Journey) -> bool {
+    pub fn may_have_written(self, timings: &Timings) -> bool {
         let turned_away =
-            matches!((self, journey.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
-        !turned_away || journey.origin > Spent::ZERO
+            matches!((self, timings.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
+        !turned_away || timings.origin > Spent::ZERO
     }
 }
 
 /// Where one request's time went, and what it took.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Journey {
+pub struct Timings {
     pub limiter: Spent,
-    /// Waiting for one of the app's workers, or for room on a connection.
+    /// Waiting for one of the app's threads, or for room on a connection.
     pub pool: Spent,
     pub redis: Spent,
     /// Waiting for a lock, or for another request's fetch.

@@ -1,42 +1,35 @@
 //! `purchase`: taking a unit of stock, from one key or from its buckets.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use foldhash::HashMap;
-
-use super::{App, Journey, Outcome, Served, Unserved};
+use super::{App, Outcome, RequestError, Served, Timings};
+use crate::base::runtime::CachedInstant;
 use crate::client::{Op, Reply, Script};
-use crate::keyspace::{Key, Place};
-use crate::os::clock::Moment;
 use crate::scenario::Purchase;
+use crate::workload::keyspace::{Key, RedisKey};
 
 /// How long an app believes that a bucket is empty. Without that belief, every buyer after the
 /// sell-out would try every bucket.
 const STAYS_EMPTY: Duration = Duration::from_millis(100);
 
-const MISSING: Unserved = Unserved::Failed("stock key missing");
-
-/// When each empty bucket is worth another look.
-#[derive(Default)]
-pub(super) struct EmptyBuckets(RefCell<HashMap<Place, Moment>>);
+const MISSING: RequestError = RequestError::Failed("stock key missing");
 
 impl App {
-    pub(super) async fn purchase(self: &Rc<Self>, key: Key, journey: &mut Journey) -> Outcome {
+    pub(super) async fn purchase(self: &Rc<Self>, key: Key, timings: &mut Timings) -> Outcome {
         let got_one = match self.fleet.mitigation.purchase {
-            Purchase::LocalQuota { batch } => self.sell_from_quota(key, batch, journey).await?,
-            Purchase::Naive | Purchase::Lua => self.take(key, 1, journey).await? > 0,
+            Purchase::LocalQuota { batch } => self.sell_from_quota(key, batch, timings).await?,
+            Purchase::Naive | Purchase::Lua => self.take(key, 1, timings).await? > 0,
         };
         Ok(if got_one { Served::Bought } else { Served::SoldOut })
     }
 
     /// Puts units back on sale.
-    pub async fn give_back(&self, key: Key, units: u64) -> Result<(), Unserved> {
+    pub async fn give_back(&self, key: Key, units: u64) -> Result<(), RequestError> {
         let layout = self.keyspace().layout(key);
-        let bucket = layout.place(key, 0, self.pick(layout.parts));
+        let bucket = layout.redis_key(key, 0, self.pick(layout.parts));
         match self
-            .call_primary(Op::Run(Script::GiveBack, units).on(bucket), &mut Journey::default())
+            .call_primary(Op::Run(Script::GiveBack, units).on(bucket), &mut Timings::default())
             .await?
         {
             Reply::Nil => Err(MISSING),
@@ -49,27 +42,26 @@ impl App {
         &self,
         key: Key,
         most: u32,
-        journey: &mut Journey,
-    ) -> Result<u32, Unserved> {
+        timings: &mut Timings,
+    ) -> Result<u32, RequestError> {
         let (layout, purchase) = (self.keyspace().layout(key), self.fleet.mitigation.purchase);
         let remembers = layout.parts > 1 || matches!(purchase, Purchase::LocalQuota { .. });
         let first = self.pick(layout.parts);
         for bucket in
-            (0..layout.parts).map(|step| layout.place(key, 0, (first + step) % layout.parts))
+            (0..layout.parts).map(|step| layout.redis_key(key, 0, (first + step) % layout.parts))
         {
             if self
                 .empty_buckets
-                .0
                 .borrow()
                 .get(&bucket)
-                .is_some_and(|&until| Moment::recent() < until)
+                .is_some_and(|&until| CachedInstant::recent() < until)
             {
                 continue;
             }
             let taken = match purchase {
-                Purchase::Naive => self.check_then_decrement(bucket, journey).await?,
+                Purchase::Naive => self.check_then_decrement(bucket, timings).await?,
                 _ => match self
-                    .change_number(Op::Run(Script::Take, most.into()).on(bucket), journey)
+                    .change_number(Op::Run(Script::Take, most.into()).on(bucket), timings)
                     .await?
                 {
                     Reply::Integer(taken) => taken as u32,
@@ -80,7 +72,9 @@ impl App {
                 return Ok(taken);
             }
             if remembers {
-                self.empty_buckets.0.borrow_mut().insert(bucket, Moment::recent() + STAYS_EMPTY);
+                self.empty_buckets
+                    .borrow_mut()
+                    .insert(bucket, CachedInstant::recent() + STAYS_EMPTY);
             }
         }
         Ok(0)
@@ -89,15 +83,15 @@ impl App {
     /// Other buyers can pass the same check before any of them decrements.
     async fn check_then_decrement(
         &self,
-        bucket: Place,
-        journey: &mut Journey,
-    ) -> Result<u32, Unserved> {
-        let Reply::Bulk(left) = self.call_primary(Op::Get.on(bucket), journey).await? else {
+        bucket: RedisKey,
+        timings: &mut Timings,
+    ) -> Result<u32, RequestError> {
+        let Reply::Bulk(left) = self.call_primary(Op::Get.on(bucket), timings).await? else {
             return Err(MISSING);
         };
         if left.number().is_none_or(|left| left <= 0) {
             return Ok(0);
         }
-        self.change_number(Op::Decr.on(bucket), journey).await.map(|_| 1)
+        self.change_number(Op::Decr.on(bucket), timings).await.map(|_| 1)
     }
 }

@@ -5,25 +5,26 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::Journey;
-use crate::keyspace::Key;
-use crate::os::clock::{self, Moment};
-use crate::scenario::{self, Rate, capped_time};
+use super::Timings;
+use crate::base::runtime::{CachedInstant, clock};
+use crate::base::units::{Rate, capped_time};
+use crate::scenario;
+use crate::workload::keyspace::Key;
 
 /// The default burst is this much of the rate.
 const BURST: Duration = Duration::from_millis(20);
 
 /// A bucket is kept as the moment when it will be full again.
 pub(super) struct RateLimit {
-    per_key: Option<Pace>,
-    total: Option<Pace>,
+    per_key: Option<Gcra>,
+    total: Option<Gcra>,
     max_wait: Duration,
-    keys_full: RefCell<HashMap<Key, Moment>>,
-    total_full: Cell<Moment>,
+    keys_full: RefCell<HashMap<Key, CachedInstant>>,
+    total_full: Cell<CachedInstant>,
 }
 
 #[derive(Clone, Copy)]
-struct Pace {
+struct Gcra {
     /// The time that one token takes to come.
     gap: Duration,
     /// The time that the rest of a burst takes. A bucket always holds at least one token.
@@ -32,12 +33,12 @@ struct Pace {
 
 impl RateLimit {
     pub fn new(settings: scenario::RateLimit, apps: u32, capacity: Option<f64>) -> Self {
-        let pace = |rate: Rate| {
+        let gcra = |rate: Rate| {
             let gap = capped_time(f64::from(apps) / rate.per_second(capacity));
             let burst = settings.burst.map_or(BURST, |burst| gap * burst / apps);
-            Pace { gap, slack: burst.saturating_sub(gap) }
+            Gcra { gap, slack: burst.saturating_sub(gap) }
         };
-        let (per_key, total) = (settings.per_key.map(pace), settings.total.map(pace));
+        let (per_key, total) = (settings.per_key.map(gcra), settings.total.map(gcra));
         Self {
             per_key,
             total,
@@ -49,7 +50,7 @@ impl RateLimit {
 
     /// Takes a token from each bucket and returns the wait for them, unless that is too long.
     #[inline]
-    fn reserve(&self, key: Key, now: Moment) -> Option<Duration> {
+    fn reserve(&self, key: Key, now: CachedInstant) -> Option<Duration> {
         let mut keys_full = self.keys_full.borrow_mut();
         if keys_full.len() == keys_full.capacity() {
             // A full bucket is the same as none. The spare room keeps these sweeps rare.
@@ -58,22 +59,22 @@ impl RateLimit {
             keys_full.reserve(kept.max(64));
         }
         let key_full =
-            self.per_key.map(|pace| (pace, Cell::from_mut(keys_full.entry(key).or_default())));
-        let buckets = [key_full, self.total.map(|pace| (pace, &self.total_full))];
-        let waits = buckets.iter().flatten().map(|(pace, full)| full.get() - (now + pace.slack));
+            self.per_key.map(|gcra| (gcra, Cell::from_mut(keys_full.entry(key).or_default())));
+        let buckets = [key_full, self.total.map(|gcra| (gcra, &self.total_full))];
+        let waits = buckets.iter().flatten().map(|(gcra, full)| full.get() - (now + gcra.slack));
         let wait = waits.max().filter(|&wait| wait <= self.max_wait)?;
-        for (pace, full) in buckets.into_iter().flatten() {
-            full.set(full.get().max(now) + pace.gap);
+        for (gcra, full) in buckets.into_iter().flatten() {
+            full.set(full.get().max(now) + gcra.gap);
         }
         Some(wait)
     }
 
     /// Waits for the request's turn. False if it is shed.
     #[inline(always)]
-    pub async fn admits(&self, key: Key, journey: &mut Journey) -> bool {
-        let Some(wait) = self.reserve(key, Moment::recent()) else { return false };
+    pub async fn admits(&self, key: Key, timings: &mut Timings) -> bool {
+        let Some(wait) = self.reserve(key, CachedInstant::recent()) else { return false };
         if !wait.is_zero() {
-            journey.limiter += wait.into();
+            timings.limiter += wait.into();
             clock::sleep(wait).await;
         }
         true
@@ -104,7 +105,9 @@ mod tests {
     /// Offers one request a millisecond for a second.
     fn admitted(limit: &RateLimit, key: impl Fn(u32) -> u32) -> usize {
         (0..1000)
-            .filter_map(|tick| limit.reserve(Key::absent(0, key(tick)), Moment::ZERO + MS * tick))
+            .filter_map(|tick| {
+                limit.reserve(Key::absent(0, key(tick)), CachedInstant::ZERO + MS * tick)
+            })
             .count()
     }
 
@@ -122,7 +125,7 @@ mod tests {
     #[test]
     fn a_request_waits_its_turn_up_to_max_wait() {
         let limit = limit(Some(400.0), None, 4, MS * 25);
-        let waits = [(); 4].map(|()| limit.reserve(Key::absent(0, 1), Moment::ZERO));
+        let waits = [(); 4].map(|()| limit.reserve(Key::absent(0, 1), CachedInstant::ZERO));
         assert_eq!(waits, [Some(Duration::ZERO), Some(MS * 10), Some(MS * 20), None]);
     }
 }

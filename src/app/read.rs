@@ -3,41 +3,41 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
-use super::shelf::{Lookup, Mark};
-use super::single_flight::Seat;
-use super::{App, Found, Journey, Source, Unserved, boxed};
-use crate::keyspace::Key;
+use super::single_flight::Role;
+use super::ttl_cache::{FillToken, Lookup};
+use super::{App, Found, RequestError, Source, Timings, boxed};
+use crate::workload::keyspace::Key;
 
 impl App {
     #[inline]
     pub(super) fn read(
         self: &Rc<Self>,
         key: Key,
-        journey: &mut Journey,
-    ) -> impl Future<Output = Result<Found, Unserved>> {
+        timings: &mut Timings,
+    ) -> impl Future<Output = Result<Found, RequestError>> {
         async move {
-            let mark = match self.read_memory(key) {
+            let token = match self.read_memory(key) {
                 Break(found) => return Ok(found),
-                Continue(mark) => mark,
+                Continue(token) => token,
             };
-            let flight = match self.gate(&self.flights).map(move |flights| flights.board(key)) {
+            let leader = match self.gate(&self.flights).map(move |flights| flights.join(key)) {
                 // A passenger does not fill L1: the fetch began before its mark, so an
                 // invalidation may have come between the two.
-                Some(Seat::Passenger(passenger)) => return boxed(|| passenger.ride(journey)).await,
-                Some(Seat::Pilot(flight)) => Some(flight),
+                Some(Role::Follower(follower)) => return boxed(|| follower.wait(timings)).await,
+                Some(Role::Leader(leader)) => Some(leader),
                 None => None,
             };
             let found = match self.gate(&self.rate_limit) {
-                Some(limit) if !limit.admits(key, journey).await => Err(Unserved::Shed),
-                _ => self.fetch(key, journey).await,
+                Some(limit) if !limit.admits(key, timings).await => Err(RequestError::Shed),
+                _ => self.fetch(key, timings).await,
             };
-            if let Some(flight) = flight {
-                flight.land(found);
+            if let Some(leader) = leader {
+                leader.complete(found);
             }
-            if let (Some(cache), Some(mark), Ok(Found { version: Some(version), .. })) =
-                (&self.l1_cache, mark, found)
+            if let (Some(cache), Some(token), Ok(Found { version: Some(version), .. })) =
+                (&self.l1_cache, token, found)
             {
-                cache.fill(key, mark, version, self.host.elapsed());
+                cache.fill(key, token, version, self.thread.elapsed());
             }
             found
         }
@@ -45,18 +45,18 @@ impl App {
 
     /// The gates that can answer at once. If none does, the mark left in L1.
     #[inline(always)]
-    fn read_memory(&self, key: Key) -> ControlFlow<Found, Option<Mark>> {
-        let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.lookout));
-        let mark = match l1_cache.map(|cache| cache.look_up(key, self.host.elapsed())) {
+    fn read_memory(&self, key: Key) -> ControlFlow<Found, Option<FillToken>> {
+        let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.detector));
+        let token = match l1_cache.map(|cache| cache.look_up(key, self.thread.elapsed())) {
             Some(Lookup::Hit(version)) => {
                 return Break(Found { version: Some(version), source: Source::L1 });
             }
-            Some(Lookup::Miss(mark)) => Some(mark),
+            Some(Lookup::Miss(token)) => Some(token),
             None => None,
         };
         if self.gate(&self.fleet.bloom_filter).is_some_and(|filter| filter.rules_out(key)) {
             return Break(Found { version: None, source: Source::Filter });
         }
-        Continue(mark)
+        Continue(token)
     }
 }

@@ -2,14 +2,14 @@
 
 use super::App;
 use crate::client::NodeId;
-use crate::keyspace::Place;
 use crate::scenario::ReadFrom;
+use crate::workload::keyspace::RedisKey;
 
 impl App {
     /// The node to read `place` from. A shard with no replica left is read at its primary.
     #[inline(always)]
-    pub(super) fn reader_of(&self, place: Place) -> NodeId {
-        self.host.router.route(place, |shard| match self.fleet.mitigation.replicas {
+    pub(super) fn reader_of(&self, redis_key: RedisKey) -> NodeId {
+        self.thread.router.route(redis_key, |shard| match self.fleet.mitigation.replicas {
             Some(settings) if !shard.replicas.is_empty() => {
                 let replicas = &shard.replicas[..shard.replicas.len().min(self.fleet.readers)];
                 let choices =

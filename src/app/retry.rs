@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{App, Outcome, Unserved};
+use super::{App, Outcome, RequestError};
 
 /// The pause stops doubling after this many retries.
 const DOUBLINGS: u16 = 6;
@@ -13,8 +13,8 @@ impl App {
     #[inline]
     pub(super) fn pause_before_retry(&self, outcome: Outcome, retries: u16) -> Option<Duration> {
         let retry = self.fleet.apps.retry;
-        let again = outcome.is_err_and(|unserved| unserved != Unserved::Shed)
+        let again = outcome.is_err_and(|error| error != RequestError::Shed)
             && u32::from(retries) + 1 < retry.attempts;
-        again.then(|| (retry.backoff * (1 << retries.min(DOUBLINGS))).mul_f64(0.5 + self.luck()))
+        again.then(|| (retry.backoff * (1 << retries.min(DOUBLINGS))).mul_f64(0.5 + self.uniform()))
     }
 }

@@ -8,16 +8,16 @@ use std::time::Duration;
 use foldhash::HashSet;
 use tokio::sync::Notify;
 
-use super::{Host, Unserved};
+use super::RequestError;
 use crate::client::{Batch, Command, Op, Reply, Router, Ttl};
-use crate::keyspace::Place;
+use crate::workload::keyspace::RedisKey;
 
 /// However many writes go unanswered, a key is sent its expiry at most this often.
 const PAUSE: Duration = Duration::from_millis(100);
 
 /// The expiries go on a connection of their own, since the apps' pools may be full.
 pub(super) struct Renewals {
-    due: RefCell<HashSet<Place>>,
+    due: RefCell<HashSet<RedisKey>>,
     added: Notify,
 }
 
@@ -34,24 +34,25 @@ impl Renewals {
     async fn send(self: Rc<Self>, batch: Batch, life: Ttl) {
         loop {
             self.added.notified().await;
-            let places = self.due.take();
-            if batch.send(places.iter().map(|&place| Op::Expire(life).on(place))).await.is_err() {
-                places.into_iter().for_each(|place| self.add(place));
+            let redis_keys = self.due.take();
+            if batch
+                .send(redis_keys.iter().map(|&redis_key| Op::Expire(life).on(redis_key)))
+                .await
+                .is_err()
+            {
+                redis_keys.into_iter().for_each(|redis_key| self.add(redis_key));
             }
             tokio::time::sleep(PAUSE).await;
         }
     }
 
-    fn add(&self, place: Place) {
-        self.due.borrow_mut().insert(place);
+    fn add(&self, redis_key: RedisKey) {
+        self.due.borrow_mut().insert(redis_key);
         self.added.notify_one();
     }
-}
 
-impl Host {
     /// Takes the answer to a write of a number. With no answer, the key may be new as well.
-    pub(super) fn keep_expiry(&self, command: Command, answer: Result<Reply, Unserved>) {
-        let Some(renewals) = &self.renewals else { return };
+    pub fn note(&self, router: &Router, command: Command, answer: Result<Reply, RequestError>) {
         let first = match command.op {
             Op::Incr => Reply::Integer(1),
             Op::Decr => Reply::Integer(-1),
@@ -59,12 +60,12 @@ impl Host {
         };
         if answer == Ok(first) {
             // Another slice may have removed the preload already.
-            self.router.made.iter().for_each(|made| made.note(command.place));
+            router.made.iter().for_each(|made| made.note(command.redis_key));
         }
-        if (answer == Ok(first) || answer.is_err_and(Unserved::is_unanswered))
-            && self.router.encoder.relies_on_expiry(command.place)
+        if (answer == Ok(first) || answer.is_err_and(RequestError::is_unanswered))
+            && router.encoder.relies_on_expiry(command.redis_key)
         {
-            renewals.add(command.place);
+            self.add(command.redis_key);
         }
     }
 }

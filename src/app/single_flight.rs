@@ -6,63 +6,63 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 use tokio::sync::watch;
 
-use super::{Found, Journey, Unserved};
-use crate::keyspace::Key;
-use crate::os::clock::Moment;
+use super::{Found, RequestError, Timings};
+use crate::base::runtime::CachedInstant;
+use crate::workload::keyspace::Key;
 
-type Fetched = Result<Found, Unserved>;
+type Fetched = Result<Found, RequestError>;
 
 /// The fetches under way. One gets a channel only when it has a passenger.
 #[derive(Default)]
 pub(super) struct Flights(RefCell<HashMap<Key, Option<watch::Sender<Fetched>>>>);
 
-pub(super) enum Seat<'a> {
-    Pilot(Flight<'a>),
-    Passenger(Passenger),
+pub(super) enum Role<'a> {
+    Leader(Leader<'a>),
+    Follower(Follower),
 }
 
 /// A fetch that others may be waiting for. Its pilot must land it.
 #[must_use]
-pub(super) struct Flight<'a> {
+pub(super) struct Leader<'a> {
     flights: &'a Flights,
     key: Key,
 }
 
-pub(super) struct Passenger(watch::Receiver<Fetched>);
+pub(super) struct Follower(watch::Receiver<Fetched>);
 
-const NEVER_LANDED: Fetched = Err(Unserved::Failed("shared fetch abandoned"));
+const ABANDONED: Fetched = Err(RequestError::Failed("shared fetch abandoned"));
 
 impl Flights {
     #[inline]
-    pub fn board(&self, key: Key) -> Seat<'_> {
+    pub fn join(&self, key: Key) -> Role<'_> {
         match self.0.borrow_mut().entry(key) {
-            Entry::Occupied(flight) => {
-                let cabin =
-                    flight.into_mut().get_or_insert_with(|| watch::Sender::new(NEVER_LANDED));
-                Seat::Passenger(Passenger(cabin.subscribe()))
+            Entry::Occupied(leader) => {
+                let followers =
+                    leader.into_mut().get_or_insert_with(|| watch::Sender::new(ABANDONED));
+                Role::Follower(Follower(followers.subscribe()))
             }
             Entry::Vacant(slot) => {
                 slot.insert(None);
-                Seat::Pilot(Flight { flights: self, key })
+                Role::Leader(Leader { flights: self, key })
             }
         }
     }
 }
 
-impl Flight<'_> {
+impl Leader<'_> {
     #[inline]
-    pub fn land(self, fetched: Fetched) {
-        if let Some(Some(cabin)) = self.flights.0.borrow_mut().remove(&self.key) {
-            let _ = cabin.send(fetched);
+    pub fn complete(self, fetched: Fetched) {
+        if let Some(Some(followers)) = self.flights.0.borrow_mut().remove(&self.key) {
+            let _ = followers.send(fetched);
         }
     }
 }
 
-impl Passenger {
-    pub async fn ride(mut self, journey: &mut Journey) -> Fetched {
-        let began = Moment::recent();
+impl Follower {
+    pub async fn wait(mut self, timings: &mut Timings) -> Fetched {
+        let began = CachedInstant::recent();
         let _ = self.0.changed().await;
-        journey.lock += Moment::recent().since(began);
+        timings.lock += CachedInstant::recent().since(began);
         *self.0.borrow()
     }
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::{App, Journey, Unserved, boxed, lifetime};
+use super::{App, RequestError, Timings, boxed, lifetime};
 use crate::client::{Command, NodeId, Op, Reply};
-use crate::keyspace::{Key, Stamp};
 use crate::scenario::{Kind, Rebuild};
+use crate::workload::keyspace::{Key, Stamp};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Value {
+pub struct Value {
     pub version: u64,
     /// Empty but for a string.
     pub stamp: Stamp,
@@ -49,15 +49,15 @@ impl App {
     pub(super) fn get(
         &self,
         key: Key,
-        journey: &mut Journey,
-    ) -> impl Future<Output = Result<Option<Value>, Unserved>> {
+        timings: &mut Timings,
+    ) -> impl Future<Output = Result<Option<Value>, RequestError>> {
         async move {
             let pieces = if self.keyspace().layout(key).parts_read == 1 {
                 let (node, command) = self.read_of(key, self.pick_run(key), 0);
-                let reply = self.call(node, command, journey).await?;
+                let reply = self.call(node, command, timings).await?;
                 Pieces::default().with(reply, self.keyspace().group(key).kind)
             } else {
-                boxed(|| self.get_parts(key, journey)).await?
+                boxed(|| self.get_parts(key, timings)).await?
             };
             Ok(self.value_of(key, pieces))
         }
@@ -71,8 +71,8 @@ impl App {
             .keyspace()
             .group(key)
             .ttl
-            .map(|ttl| lifetime(ttl, mitigation.ttl_jitter, self.luck()));
-        let stamp = Stamp::new(version, life.map(|life| self.host.elapsed() + life));
+            .map(|ttl| lifetime(ttl, mitigation.ttl_jitter, self.uniform()));
+        let stamp = Stamp::new(version, life.map(|life| self.thread.elapsed() + life));
         Op::Set(
             stamp,
             life.filter(|_| mitigation.rebuild != Some(Rebuild::LogicalExpiry)).map(Duration::into),
@@ -85,25 +85,28 @@ impl App {
         &self,
         key: Key,
         op: Op,
-        journey: &mut Journey,
-    ) -> impl Future<Output = Result<(), Unserved>> {
+        timings: &mut Timings,
+    ) -> impl Future<Output = Result<(), RequestError>> {
         async move {
             let layout = self.keyspace().layout(key);
             if layout.pieces() == 1 {
-                return self.call_primary(op.on(layout.place(key, 0, 0)), journey).await.map(drop);
+                return self
+                    .call_primary(op.on(layout.redis_key(key, 0, 0)), timings)
+                    .await
+                    .map(drop);
             }
             let commands = layout
-                .places(key)
-                .map(move |place| (self.host.router.primary(place), op.on(place)));
-            boxed(|| self.call_all(commands, journey, drop)).await
+                .redis_keys(key)
+                .map(move |redis_key| (self.thread.router.primary(redis_key), op.on(redis_key)));
+            boxed(|| self.call_all(commands, timings, drop)).await
         }
     }
 
-    async fn get_parts(&self, key: Key, journey: &mut Journey) -> Result<Pieces, Unserved> {
+    async fn get_parts(&self, key: Key, timings: &mut Timings) -> Result<Pieces, RequestError> {
         let (mut pieces, kind) = (Pieces::default(), self.keyspace().group(key).kind);
         let (run, parts) = (self.pick_run(key), self.keyspace().layout(key).parts_read);
         let reads = (0..parts).map(|step| self.read_of(key, run, step));
-        self.call_all(reads, journey, |reply| pieces = pieces.with(reply, kind)).await?;
+        self.call_all(reads, timings, |reply| pieces = pieces.with(reply, kind)).await?;
         Ok(pieces)
     }
 
@@ -117,9 +120,9 @@ impl App {
     #[inline(always)]
     fn read_of(&self, key: Key, (copy, first): (u16, u16), step: u16) -> (NodeId, Command) {
         let (layout, part) = (self.keyspace().layout(key), first + step);
-        let place = layout.place(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
+        let redis_key = layout.redis_key(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
         let op = if self.keyspace().group(key).kind == Kind::Custom { Op::Read } else { Op::Get };
-        (self.reader_of(place), op.on(place))
+        (self.reader_of(redis_key), op.on(redis_key))
     }
 
     #[inline(always)]

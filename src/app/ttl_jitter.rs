@@ -5,10 +5,10 @@ use std::time::Duration;
 use crate::scenario::TtlJitter;
 
 /// How long a value lives. `luck` is from 0 to 1.
-pub fn lifetime(ttl: Duration, jitter: Option<TtlJitter>, luck: f64) -> Duration {
+pub fn lifetime(ttl: Duration, jitter: Option<TtlJitter>, uniform: f64) -> Duration {
     ttl + match jitter {
-        Some(TtlJitter::Fixed(most)) => most.mul_f64(luck),
-        Some(TtlJitter::OfTtl(share)) => ttl.mul_f64(share.fraction() * luck),
+        Some(TtlJitter::Fixed(most)) => most.mul_f64(uniform),
+        Some(TtlJitter::OfTtl(share)) => ttl.mul_f64(share.fraction() * uniform),
         None => Duration::ZERO,
     }
 }

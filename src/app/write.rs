@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{App, Journey, Outcome, Served, Unserved, boxed};
+use super::{App, Outcome, RequestError, Served, Timings, boxed};
 use crate::client::{Command, Op};
-use crate::keyspace::Key;
 use crate::scenario::Kind;
+use crate::workload::keyspace::Key;
 
 impl App {
     #[inline]
@@ -13,27 +13,29 @@ impl App {
         self: &Rc<Self>,
         key: Key,
         version: u64,
-        journey: &mut Journey,
+        timings: &mut Timings,
     ) -> impl Future<Output = Outcome> {
         async move {
             if let Some(limit) = self.gate(&self.rate_limit)
-                && !limit.admits(key, journey).await
+                && !limit.admits(key, timings).await
             {
-                return Err(Unserved::Shed);
+                return Err(RequestError::Shed);
             }
             let written = |()| Served::Written;
             let outcome = match (self.keyspace().group(key).kind, self.origin_of(key)) {
                 (Kind::String, Some(origin)) => {
-                    boxed(|| self.write_through(origin, key, version, journey)).await.map(written)
+                    boxed(|| self.write_cache_aside(origin, key, version, timings))
+                        .await
+                        .map(written)
                 }
                 (Kind::String, None) => {
-                    self.write_all(key, self.set(key, version), journey).await.map(written)
+                    self.write_all(key, self.set(key, version), timings).await.map(written)
                 }
-                (Kind::Custom, _) => self.write_all(key, Op::Write, journey).await.map(written),
+                (Kind::Custom, _) => self.write_all(key, Op::Write, timings).await.map(written),
                 (Kind::Counter, _) => {
-                    self.change_number(self.increment(key), journey).await.map(drop).map(written)
+                    self.change_number(self.increment(key), timings).await.map(drop).map(written)
                 }
-                (Kind::Stock, _) => boxed(|| self.purchase(key, journey)).await,
+                (Kind::Stock, _) => boxed(|| self.purchase(key, timings)).await,
             };
             // A write that timed out may have happened all the same.
             if outcome != Ok(Served::SoldOut) {
@@ -45,6 +47,6 @@ impl App {
 
     fn increment(&self, key: Key) -> Command {
         let layout = self.keyspace().layout(key);
-        Op::Incr.on(layout.place(key, 0, self.pick(layout.parts)))
+        Op::Incr.on(layout.redis_key(key, 0, self.pick(layout.parts)))
     }
 }

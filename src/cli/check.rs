@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::output::{note, print};
-use super::{Exit, ScenarioArgs, Stop};
-use crate::report::plain;
-use crate::results::figures::{bytes, counted, percent, seconds};
+use super::{CliError, Exit, ScenarioArgs};
+use crate::base::figures::{bytes, counted, percent, seconds};
+use crate::base::text::plain;
 use crate::scenario::{Mitigation, Pace, Plan, Scenario, TrialPlan};
-use crate::trial::Forecast;
+use crate::target::Forecast;
 
 /// About what it takes to start a lab of one server and of a cluster, and to measure 1x.
 const START_STANDALONE: Duration = Duration::from_millis(300);
@@ -15,8 +15,8 @@ const START_CLUSTER: Duration = Duration::from_secs(3);
 const MEASURE_CAPACITY: Duration = Duration::from_secs(6);
 const TOP_KEYS: usize = 3;
 
-pub fn execute(args: &ScenarioArgs) -> Result<Exit, Stop> {
-    let plan = Plan::new(&args.source()?, &args.overrides()).map_err(Stop::refused)?;
+pub fn execute(args: &ScenarioArgs) -> Result<Exit, CliError> {
+    let plan = Plan::new(&args.source()?, &args.overrides()).map_err(CliError::refused)?;
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let scenario = &plan.scenario;
     let mut lines = vec![format!(
@@ -88,9 +88,9 @@ fn phases(scenario: &Scenario) -> Vec<String> {
     lines
 }
 
-fn needs(trial: &TrialPlan) -> Result<String, Stop> {
+fn needs(trial: &TrialPlan) -> Result<String, CliError> {
     let Forecast { footprint, nodes, .. } = Forecast::new(trial);
-    footprint.check_origin_rows(trial).map_err(Stop::refused)?;
+    footprint.check_origin_rows(trial).map_err(CliError::refused)?;
     let redis = &trial.scenario.redis;
     let keys = bytes(
         redis.url.as_ref().map_or(footprint.lab(trial), |_| footprint.by_shard[0].data as u64),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Stop};
+use super::exit::{CliError, Exit};
 use super::output::{note, print_styled};
 use crate::report::Comparison;
 use crate::results::Run;
@@ -18,9 +18,9 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
-    let before = Run::open(&args.before).map_err(Stop::refused)?;
-    let after = Run::open(&args.after).map_err(Stop::refused)?;
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
+    let before = Run::open(&args.before).map_err(CliError::refused)?;
+    let after = Run::open(&args.after).map_err(CliError::refused)?;
     let comparison = Comparison::new(&before, &after);
     print_styled(comparison.table())?;
     if let Some(dir) = &args.out {

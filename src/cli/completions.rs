@@ -1,10 +1,9 @@
 //! `hotshard completions`
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::output::print_styled;
-use super::{Cli, Exit, Stop};
+use super::{CliError, Exit};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -12,10 +11,10 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
+pub fn execute(args: &Args, mut command: clap::Command) -> Result<Exit, CliError> {
     // Through a buffer, because the generator panics if it cannot write.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "hotshard", &mut script);
+    clap_complete::generate(args.shell, &mut command, "hotshard", &mut script);
     print_styled(String::from_utf8_lossy(&script).trim_end())?;
     Ok(Exit::Done)
 }

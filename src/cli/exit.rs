@@ -3,8 +3,7 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use super::output::note;
-use crate::os::Interrupt;
+use crate::base::os::Interrupt;
 
 /// The exit codes that scripts rely on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,22 +26,17 @@ impl From<Exit> for ExitCode {
 
 /// Why a command stopped short.
 #[derive(Debug)]
-pub struct Stop {
+pub struct CliError {
     pub exit: Exit,
     pub message: String,
 }
 
-impl Stop {
+impl CliError {
     pub fn refused(message: impl Display) -> Self {
         Self { exit: Exit::Refused, message: message.to_string() }
     }
 
     pub fn unavailable(message: impl Display) -> Self {
         Self { exit: Exit::Unavailable, message: message.to_string() }
-    }
-
-    pub(super) fn announce(self) -> Exit {
-        note(format_args!("error: {}", self.message));
-        self.exit
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use super::output::{note, print};
-use super::{Exit, Stop};
-use crate::import::{Input, import};
+use super::{CliError, Exit};
+use crate::capture::import::{Input, import};
 
 const STDIN: &str = "-";
 
@@ -20,11 +20,11 @@ pub struct Args {
     replay: bool,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
     let trace = args.replay.then(|| TraceFile::place(&args.files)).transpose()?;
     let replay = trace.as_ref().map(|trace| trace.name.to_string_lossy());
     let inputs = args.files.iter().map(|path| open(path)).collect::<Result<_, _>>()?;
-    let imported = import(inputs, replay.as_deref()).map_err(Stop::refused)?;
+    let imported = import(inputs, replay.as_deref()).map_err(CliError::refused)?;
     trace.iter().try_for_each(TraceFile::copy)?;
     for text in &imported.notes {
         note(format_args!("note: {text}"));
@@ -33,12 +33,12 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
     Ok(Exit::Done)
 }
 
-fn open(path: &Path) -> Result<Input, Stop> {
+fn open(path: &Path) -> Result<Input, CliError> {
     if path != STDIN {
         let file = File::open(path).map_err(|error| unusable(path, &error))?;
         Ok(Input { label: path.display().to_string(), reader: Box::new(file) })
     } else if io::stdin().is_terminal() {
-        Err(Stop::refused("name a file to import, or pipe one in"))
+        Err(CliError::refused("name a file to import, or pipe one in"))
     } else {
         Ok(Input { label: "stdin".to_owned(), reader: Box::new(io::stdin()) })
     }
@@ -53,13 +53,15 @@ struct TraceFile {
 
 impl TraceFile {
     /// The scenario's folder is that of the file which stdout goes to, or else the working one.
-    fn place(files: &[PathBuf]) -> Result<Self, Stop> {
+    fn place(files: &[PathBuf]) -> Result<Self, CliError> {
         let log = match files {
             [path] if path != STDIN => {
                 path.canonicalize().map_err(|error| unusable(path, &error))?
             }
             _ => {
-                return Err(Stop::refused("--replay takes one file, which the scenario will name"));
+                return Err(CliError::refused(
+                    "--replay takes one file, which the scenario will name",
+                ));
             }
         };
         let saved_as = fs::canonicalize("/dev/stdout").ok().filter(|path| path.is_file());
@@ -78,7 +80,7 @@ impl TraceFile {
     }
 
     /// A file that is there already is kept, and must be the same.
-    fn copy(&self) -> Result<(), Stop> {
+    fn copy(&self) -> Result<(), CliError> {
         let Some((log, copy)) = &self.copy else { return Ok(()) };
         let is_copied = || match File::create_new(copy) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => is_same(log, copy),
@@ -95,7 +97,7 @@ impl TraceFile {
             Ok(false) => "another file has that name".to_owned(),
             Err(error) => error.to_string(),
         };
-        Err(Stop::refused(format!(
+        Err(CliError::refused(format!(
             "cannot copy {log} to {copy}: {why}. Save the scenario in the log's folder"
         )))
     }
@@ -107,6 +109,6 @@ fn is_same(first: &Path, second: &Path) -> io::Result<bool> {
     Ok(bytes(first)?.eq(bytes(second)?))
 }
 
-fn unusable(path: &Path, error: &io::Error) -> Stop {
-    Stop::refused(format_args!("{}: {error}", path.display()))
+fn unusable(path: &Path, error: &io::Error) -> CliError {
+    CliError::refused(format_args!("{}: {error}", path.display()))
 }

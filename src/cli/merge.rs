@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::exit::{Exit, Stop};
-use super::folder::Folder;
+use super::exit::{CliError, Exit};
 use crate::results::Run;
+use crate::run::Folder;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -16,14 +16,15 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
     let slices: Result<Vec<Run>, _> = args.slices.iter().map(|dir| Run::open(dir)).collect();
-    let run =
-        Run::merge(&slices.map_err(Stop::refused)?).map_err(|error| match error.position() {
-            Some(at) => Stop::refused(format_args!("{}: {error}", args.slices[at].display())),
-            None => Stop::refused(error),
-        })?;
+    let run = Run::merge(&slices.map_err(CliError::refused)?).map_err(|error| {
+        match error.position() {
+            Some(at) => CliError::refused(format_args!("{}: {error}", args.slices[at].display())),
+            None => CliError::refused(error),
+        }
+    })?;
     let folder = Folder::claim(Some(&args.out), &run)?;
-    run.save(folder.path()).map_err(Stop::unavailable)?;
+    run.save(folder.path()).map_err(CliError::unavailable)?;
     super::report::draw(&run, &[], folder.path())
 }

@@ -5,7 +5,6 @@ mod compare;
 mod completions;
 mod consent;
 mod exit;
-mod folder;
 mod headroom;
 mod import;
 mod list;
@@ -16,14 +15,13 @@ mod output;
 mod progress;
 mod report;
 mod run;
-mod runner;
 mod scan;
 mod schema;
 mod source;
 
-use clap::{Parser, Subcommand};
-
-pub use exit::{Exit, Stop};
+use clap::{CommandFactory, Parser, Subcommand};
+pub use exit::{CliError, Exit};
+use output::note;
 pub use source::ScenarioArgs;
 
 /// Replays a hot-key incident against real Redis, once per mitigation.
@@ -77,8 +75,11 @@ impl Cli {
             Command::Import(args) => import::execute(&args),
             Command::Scan(args) => scan::execute(&args),
             Command::Schema => schema::execute(),
-            Command::Completions(args) => completions::execute(&args),
+            Command::Completions(args) => completions::execute(&args, Self::command()),
         };
-        ended.unwrap_or_else(Stop::announce)
+        ended.unwrap_or_else(|error| {
+            note(format_args!("error: {}", error.message));
+            error.exit
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! `hotshard new`
 
 use super::output::print;
-use super::{Exit, Stop};
+use super::{CliError, Exit};
 use crate::scenario::BuiltIn;
 
 #[derive(Debug, clap::Args)]
@@ -11,9 +11,12 @@ pub struct Args {
     built_in: String,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
     let built_in = BuiltIn::named(&args.built_in).map_err(|nearest| {
-        Stop::refused(format_args!("no built-in scenario is named `{}`; {nearest}", args.built_in))
+        CliError::refused(format_args!(
+            "no built-in scenario is named `{}`; {nearest}",
+            args.built_in
+        ))
     })?;
     print(built_in.text.trim_end())?;
     Ok(Exit::Done)

@@ -5,30 +5,30 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::Stop;
-use crate::report::plain_lines;
+use super::CliError;
+use crate::base::text::plain_lines;
 
 /// Prints lines of text on stdout.
-pub fn print(text: impl Display) -> Result<(), Stop> {
+pub fn print(text: impl Display) -> Result<(), CliError> {
     print_styled(plain_lines(text))
 }
 
 /// Prints tables, which bring their own colours and have made their cells plain.
 ///
 /// A reader that has closed stdout wants no more, which is no failure.
-pub fn print_styled(text: impl Display) -> Result<(), Stop> {
+pub fn print_styled(text: impl Display) -> Result<(), CliError> {
     match writeln!(io::stdout().lock(), "{text}") {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Stop::unavailable(format_args!("cannot write to stdout: {error}")))
+            Err(CliError::unavailable(format_args!("cannot write to stdout: {error}")))
         }
         _ => Ok(()),
     }
 }
 
 /// JSON escapes only the first 32 control characters by itself.
-pub fn print_json(value: &impl Serialize) -> Result<(), Stop> {
+pub fn print_json(value: &impl Serialize) -> Result<(), CliError> {
     let mut escaped = String::new();
-    for letter in serde_json::to_string_pretty(value).map_err(Stop::unavailable)?.chars() {
+    for letter in serde_json::to_string_pretty(value).map_err(CliError::unavailable)?.chars() {
         if letter.is_control() && letter != '\n' {
             escaped += &format!("\\u{:04x}", u32::from(letter));
         } else {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::exit::{Exit, Stop};
+use super::exit::{CliError, Exit};
 use super::output::{note, print_styled};
 use crate::report;
 use crate::results::Run;
@@ -16,13 +16,13 @@ pub struct Args {
     only: Vec<String>,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
-    let run = Run::open(&args.dir).map_err(Stop::refused)?;
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
+    let run = Run::open(&args.dir).map_err(CliError::refused)?;
     let mut names: Vec<&str> = run.trials.iter().map(|trial| trial.name.as_str()).collect();
     names.sort_unstable();
     names.dedup();
     if let Some(unknown) = args.only.iter().find(|name| !names.contains(&name.as_str())) {
-        return Err(Stop::refused(format_args!(
+        return Err(CliError::refused(format_args!(
             "--only: this result has no trial called {unknown:?}; it has {names:?}"
         )));
     }
@@ -35,14 +35,14 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
 }
 
 /// Writes the report's files, then prints its table.
-pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<Exit, Stop> {
+pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<Exit, CliError> {
     report::write_only(run, only, dir)?;
     print_styled(report::table(&run.only(only)))?;
     note(format_args!("\nReport: {}", dir.join("report.html").display()));
     Ok(Exit::Done)
 }
 
-impl From<report::Error> for Stop {
+impl From<report::Error> for CliError {
     fn from(error: report::Error) -> Self {
         match error {
             report::Error::NotOurs { .. } => Self::refused(error),

@@ -6,9 +6,17 @@ use std::time::SystemTime;
 
 use clap::value_parser;
 
-use super::{Exit, ScenarioArgs, Stop, metrics, runner};
-use crate::scenario::{Overrides, Plan};
-use crate::trial::Slice;
+use super::consent::confirm;
+use super::metrics::{self, Metrics};
+use super::output::{note, print_json, print_styled};
+use super::progress::Progress;
+use super::{CliError, Exit, ScenarioArgs};
+use crate::base::hide_passwords;
+use crate::base::runtime::clock;
+use crate::report;
+use crate::results::Verdict;
+use crate::run::{self, Event, Finished, Mode, Options};
+use crate::scenario::{Overrides, Plan, Slice};
 
 const MAX_THREADS: i64 = 1024;
 const MAX_ROUNDS: i64 = 100;
@@ -56,18 +64,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn plan(&self) -> Result<Plan, Stop> {
+    pub fn plan(&self) -> Result<Plan, CliError> {
         let overrides = Overrides {
             sweep: self.sweep.clone(),
             sliced: self.slice.map(|slice| slice.of),
             ..self.source.overrides()
         };
-        let plan = Plan::new(&self.source.source()?, &overrides).map_err(Stop::refused)?;
+        let plan = Plan::new(&self.source.source()?, &overrides).map_err(CliError::refused)?;
         for name in &self.require {
             match plan.trials.iter().find(|trial| trial.mitigation.name == *name) {
                 Some(trial) if trial.scenario.slo.is_some() => {}
                 Some(_) => {
-                    return Err(Stop::refused(
+                    return Err(CliError::refused(
                         "--require needs a goal: add an `slo` to the scenario",
                     ));
                 }
@@ -75,7 +83,7 @@ impl Args {
                     let mut names: Vec<_> =
                         plan.trials.iter().map(|trial| trial.mitigation.name.as_str()).collect();
                     names.dedup();
-                    return Err(Stop::refused(format!(
+                    return Err(CliError::refused(format!(
                         "--require: no trial is called {name:?}; this run has {}",
                         names.join(", ")
                     )));
@@ -84,12 +92,80 @@ impl Args {
         }
         Ok(plan)
     }
+
+    fn options(&self, mode: Mode) -> Options {
+        Options {
+            mode,
+            rounds: self.repeat,
+            out: self.out.clone(),
+            server: self.server.clone(),
+            threads: self.threads.map(usize::from),
+            agreed: self.yes,
+            slice: self.slice,
+            start_at: self.start_at,
+            command: command_line(),
+            swept_path: self.sweep.as_ref().and_then(|sweep| Some(sweep.split_once('=')?.0.into())),
+        }
+    }
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
-    runner::run(args, &args.plan()?, async |rig, trial, observer, _| {
-        rig.play(trial, observer).await
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
+    play(args, &args.plan()?, Mode::Once)
+}
+
+/// Runs the plan, shows its progress, and prints its result.
+pub(super) fn play(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, CliError> {
+    plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
+    let metrics = args.metrics.map(Metrics::serve).transpose()?;
+    let progress = Progress::new(args.quiet).map_err(CliError::unavailable)?;
+    metrics.iter().for_each(|metrics| progress.say(format!("Metrics are at {}", metrics.url())));
+    let observer = |event: Event<'_>| {
+        progress.observe(event);
+        metrics.iter().for_each(|metrics| metrics.observe(event));
+    };
+    let finished = clock::block_on(run::run(plan, &args.options(mode), &observer, confirm));
+    drop(progress);
+
+    let Finished { run, report, error } = finished.map_err(CliError::unavailable)??;
+    let printed = run.as_ref().map_or(Ok(()), |run| {
+        if args.json { print_json(run) } else { print_styled(report::table(run)) }
+    });
+    if let Some(folder) = report.filter(|_| !args.quiet) {
+        note(format_args!(
+            "The report is in {}: open summary.png or report.html.",
+            folder.display()
+        ));
+    }
+    error.map_or(printed, |error| Err(error.into()))?;
+    Ok(match run.map(|run| run.outcome(&args.require)) {
+        Some(Verdict::Pass) => Exit::Done,
+        Some(Verdict::Fail) => Exit::SloMissed,
+        Some(Verdict::Inconclusive) | None => Exit::Inconclusive,
     })
+}
+
+impl From<run::Error> for CliError {
+    fn from(error: run::Error) -> Self {
+        let exit = if error.is_refusal() { Exit::Refused } else { Exit::Unavailable };
+        Self {
+            exit: if error.is_interrupt() { Exit::Interrupted } else { exit },
+            message: error.to_string(),
+        }
+    }
+}
+
+/// This command, as it would be typed to repeat the run in a new folder.
+fn command_line() -> Vec<String> {
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let mut kept = vec!["hotshard".to_owned()];
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--out" => drop(words.next()),
+            word if word.starts_with("--out=") => {}
+            word => kept.push(hide_passwords(word)),
+        }
+    }
+    kept
 }
 
 fn parse_time(text: &str) -> Result<SystemTime, jiff::Error> {

@@ -5,13 +5,18 @@ use std::time::Duration;
 
 use clap::value_parser;
 
+use super::consent::confirm;
 use super::output::{print_json, print_styled};
-use super::{Exit, Stop, consent};
+use super::{CliError, Exit};
+use crate::base::os::Interrupt;
+use crate::base::runtime::clock;
+use crate::base::spelling::Word;
+use crate::base::units::{Share, parse_duration};
+use crate::base::{Address, ServerUrl};
+use crate::capture::probe::{self, MOST_KEYS};
+use crate::capture::scan::{self, Method, Only, Options};
 use crate::client::{self, Cluster, Connector};
-use crate::detect::probe::{self, MOST_KEYS};
-use crate::os::{Interrupt, clock};
-use crate::scan::{self, Method, Only, Options};
-use crate::scenario::{Address, ServerUrl, Share, Tls, Word, parse_duration};
+use crate::scenario::Tls;
 
 const DURATION: Duration = Duration::from_secs(2);
 const LONGEST: Duration = Duration::from_secs(600);
@@ -65,44 +70,44 @@ pub struct Args {
 }
 
 impl Args {
-    fn options(&self) -> Result<Options, Stop> {
+    fn options(&self) -> Result<Options, CliError> {
         let watches = self.duration.is_some();
         if self.only == Some(Only::Big) && (self.method.is_some() || watches || self.replicas) {
-            return Err(Stop::refused(
+            return Err(CliError::refused(
                 "--method, --duration and --replicas are about hot keys; drop them, or --only big",
             ));
         }
         if self.method == Some(Method::Lfu) && watches {
-            return Err(Stop::refused("--method lfu reads counters once; drop --duration"));
+            return Err(CliError::refused("--method lfu reads counters once; drop --duration"));
         }
-        let Self { method, only, pace, replicas, .. } = *self;
+        let Self { method, only, pace, .. } = *self;
         let (top, duration) = (self.top.into(), self.duration.unwrap_or(DURATION));
-        Ok(Options { method, only, top, duration, pace, replicas })
+        Ok(Options { method, only, top, duration, pace })
     }
 
-    fn connector(&self) -> Result<Connector, Stop> {
-        let url = self.url.parse::<ServerUrl>().map_err(Stop::refused)?.or_password_from_env();
+    fn connector(&self) -> Result<Connector, CliError> {
+        let url = self.url.parse::<ServerUrl>().map_err(CliError::refused)?.or_password_from_env();
         let (ca, cert, key) = (self.tls_ca.clone(), self.tls_cert.clone(), self.tls_key.clone());
         let files = Tls { ca, cert, key, server_name: self.tls_server_name.clone() };
         if !url.tls && files != Tls::default() {
-            return Err(Stop::refused("the --tls flags need a URL that starts with rediss://"));
+            return Err(CliError::refused("the --tls flags need a URL that starts with rediss://"));
         }
         let mut connector = Connector::new(url, &files, self.address_map.iter().cloned().collect())
-            .map_err(|error| Stop::refused(in_flags(&error)))?;
+            .map_err(|error| CliError::refused(in_flags(&error)))?;
         connector.allow_remote = self.yes;
         Ok(connector)
     }
 }
 
-pub fn execute(args: &Args) -> Result<Exit, Stop> {
+pub fn execute(args: &Args) -> Result<Exit, CliError> {
     let (options, connector) = (args.options()?, args.connector()?);
     let findings = clock::block_on(async {
         // Until the listener is there, Ctrl-C simply ends the process: nothing needs tidying yet.
         let cluster = reach(connector, args.replicas).await?;
-        let interrupt = Interrupt::listen().map_err(Stop::unavailable)?;
-        Ok::<_, Stop>(scan::scan(&cluster, options, &interrupt).await?)
+        let interrupt = Interrupt::listen().map_err(CliError::unavailable)?;
+        Ok::<_, CliError>(scan::scan(&cluster, options, &interrupt).await?)
     })
-    .map_err(Stop::unavailable)??;
+    .map_err(CliError::unavailable)??;
     match args.json {
         true => print_json(&findings)?,
         false => print_styled(findings)?,
@@ -111,12 +116,12 @@ pub fn execute(args: &Args) -> Result<Exit, Stop> {
 }
 
 /// Nothing is sent to an address that is not loopback until the user has agreed.
-async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, Stop> {
+async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, CliError> {
     let mut reached = scan::reach(connector.clone(), replicas).await;
     if let Err(client::Error::Remote { address }) = &reached {
         let harm = "A scan changes nothing there, but it adds load";
-        if !consent::to_load(address, harm).await {
-            return Err(Stop::refused(format!(
+        if !confirm(&format!("{address} is not on this machine. {harm}.")).await {
+            return Err(CliError::refused(format!(
                 "{address} is not a loopback address, so nothing was sent to it; pass --yes to scan it"
             )));
         }
@@ -126,7 +131,7 @@ async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, Stop
     Ok(reached.map_err(scan::Error::from)?)
 }
 
-impl From<scan::Error> for Stop {
+impl From<scan::Error> for CliError {
     fn from(error: scan::Error) -> Self {
         let exit = match error {
             scan::Error::Interrupted => Exit::Interrupted,

@@ -1,10 +1,10 @@
 //! `hotshard schema`
 
 use super::output::print;
-use super::{Exit, Stop};
+use super::{CliError, Exit};
 use crate::scenario::json_schema;
 
-pub fn execute() -> Result<Exit, Stop> {
+pub fn execute() -> Result<Exit, CliError> {
     print(format_args!("{:#}", json_schema()))?;
     Ok(Exit::Done)
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::Stop;
+use super::CliError;
 use crate::scenario::{Overrides, Source};
 
 #[derive(Args, Clone)]
@@ -27,8 +27,8 @@ pub struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
-    pub fn source(&self) -> Result<Source, Stop> {
-        Source::open(&self.scenario).map_err(Stop::refused)
+    pub fn source(&self) -> Result<Source, CliError> {
+        Source::open(&self.scenario).map_err(CliError::refused)
     }
 
     pub fn overrides(&self) -> Overrides {

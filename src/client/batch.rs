@@ -9,14 +9,15 @@ use std::time::{Duration, SystemTime};
 use futures_util::FutureExt;
 use tokio::time::timeout;
 
+use super::node::LONGEST_SILENCE;
+use super::pool::Settings;
 use super::{
-    Client, Cluster, Command, Encoder, Error, Failure, NodeId, Op, Pending, Reply, Router, Settings,
+    Client, Cluster, Command, Encoder, Error, Failure, NodeId, Op, Pending, Reply, Router,
 };
-use crate::os::clock::Moment;
-use crate::scenario::{Address, limits};
+use crate::base::Address;
+use crate::base::runtime::CachedInstant;
+use crate::base::units::LONGEST_TIME;
 
-/// A node that owes an answer, and has sent nothing for this long, is given up on.
-pub const LONGEST_SILENCE: Duration = Duration::from_secs(6);
 /// One that was given up on before gets this long to show that it is back.
 const SECOND_CHANCE: Duration = Duration::from_secs(1);
 /// A large value gets the time to cross a link that is this slow, in bytes per second.
@@ -31,7 +32,7 @@ pub struct Batch {
     client: RefCell<Rc<Client>>,
     pub router: Rc<Router>,
     /// When each node was found to owe an answer. That stands until it is heard from.
-    awaited: RefCell<BTreeMap<NodeId, Moment>>,
+    awaited: RefCell<BTreeMap<NodeId, CachedInstant>>,
 }
 
 type Window<'a> = VecDeque<(Command, NodeId, Pending<'a>)>;
@@ -55,8 +56,8 @@ impl Batch {
 
     /// Notes that `node` was given up on elsewhere, so that it is not waited for a second time.
     pub fn give_up_on(&self, node: NodeId) {
-        let since = Moment::of(SystemTime::now() - LONGEST_SILENCE);
-        self.router.meter(node).heard.set(Moment::ZERO);
+        let since = CachedInstant::of(SystemTime::now() - LONGEST_SILENCE);
+        self.router.meter(node).heard.set(CachedInstant::ZERO);
         self.awaited.borrow_mut().insert(node, since);
     }
 
@@ -71,7 +72,7 @@ impl Batch {
         commands: impl IntoIterator<Item = Command>,
         mut read: impl FnMut(Command, Reply),
     ) -> Result<(), Error> {
-        let (client, began) = (self.client.borrow().clone(), Moment::now());
+        let (client, began) = (self.client.borrow().clone(), CachedInstant::now());
         let (mut commands, mut window, mut bytes) = (commands.into_iter(), Window::new(), 0);
         let (mut failed, mut outcome) = (Vec::new(), Ok(()));
         loop {
@@ -80,7 +81,7 @@ impl Batch {
                 && (failed.is_empty() || failed.len() < self.router.cluster.topology().shards.len())
                 && let Some(command) = commands.next()
             {
-                let node = self.router.primary(command.place);
+                let node = self.router.primary(command.redis_key);
                 if !failed.contains(&node) {
                     window.push_back((command, node, client.send(node, command)));
                     bytes += self.size(command);
@@ -114,17 +115,17 @@ impl Batch {
         &self,
         (command, node, mut pending): (Command, NodeId, Pending<'_>),
         rest: &Window<'_>,
-        began: Moment,
+        began: CachedInstant,
     ) -> Result<Reply, Failure> {
-        let patience = LONGEST_SILENCE + Duration::from_secs(self.size(command) / SLOWEST_LINK);
-        while self.silence(node) < patience || Moment::now() < began + SECOND_CHANCE {
+        let limit = LONGEST_SILENCE + Duration::from_secs(self.size(command) / SLOWEST_LINK);
+        while self.silence(node) < limit || CachedInstant::now() < began + SECOND_CHANCE {
             if let Ok(answer) = timeout(CHECK_EVERY, &mut pending).await {
                 return answer.reply;
             }
             let unanswered = rest.iter().filter(|(_, _, pending)| !pending.is_answered());
             for owing in unanswered.map(|&(_, node, _)| node).chain([node]) {
                 if self.silence(owing).is_zero() {
-                    self.awaited.borrow_mut().insert(owing, Moment::now());
+                    self.awaited.borrow_mut().insert(owing, CachedInstant::now());
                 }
             }
         }
@@ -133,14 +134,16 @@ impl Batch {
 
     fn silence(&self, node: NodeId) -> Duration {
         match self.awaited.borrow().get(&node) {
-            Some(&since) if self.router.meter(node).heard.get() < since => Moment::now() - since,
+            Some(&since) if self.router.meter(node).heard.get() < since => {
+                CachedInstant::now() - since
+            }
             _ => Duration::ZERO,
         }
     }
 
     fn size(&self, command: Command) -> u64 {
         match command.op {
-            Op::Set(..) => self.router.encoder.keyspace.piece_size(command.place.key),
+            Op::Set(..) => self.router.encoder.keyspace.piece_size(command.redis_key.key),
             _ => 0,
         }
     }
@@ -150,7 +153,8 @@ impl Batch {
         if failure == Failure::Timeout {
             return Error::Silent { address };
         }
-        let key = String::from_utf8_lossy(&self.router.encoder.keyspace.name(command.place)).into();
+        let key =
+            String::from_utf8_lossy(&self.router.encoder.keyspace.name(command.redis_key)).into();
         Error::Failed { address, key, failure }
     }
 }
@@ -159,9 +163,8 @@ fn client(router: &Rc<Router>) -> Rc<Client> {
     let settings = Settings {
         connections: 1,
         pipeline: WINDOW as u32,
-        pool_timeout: limits::TIME,
-        timeout: limits::TIME,
-        replica_reads: false,
+        pool_timeout: LONGEST_TIME,
+        timeout: LONGEST_TIME,
         crosses_link: false,
     };
     Rc::new(Client::new(router.clone(), settings))

@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 use slab::Slab;
 
 use super::{Command, Failure, Reply};
-use crate::os::clock::{Moment, Spent};
-use crate::os::tasks::LocalWaker;
+use crate::base::runtime::tasks::LocalWaker;
+use crate::base::runtime::{CachedInstant, Spent};
 
 pub(super) type CallId = usize;
 
@@ -21,7 +21,7 @@ pub struct Answer {
 pub(super) struct Call {
     pub command: Command,
     /// When its present stage, waiting or in flight, began.
-    pub since: Moment,
+    pub since: CachedInstant,
     pub waited: Spent,
     pub redirects: u8,
     /// Whether it follows an ASK redirect.
@@ -43,7 +43,7 @@ pub(super) struct Calls(pub Slab<Call>);
 
 impl Calls {
     #[inline(always)]
-    pub fn open(&mut self, command: Command, now: Moment) -> CallId {
+    pub fn open(&mut self, command: Command, now: CachedInstant) -> CallId {
         let progress = Progress::Open(None);
         self.0.insert(Call {
             command,
@@ -91,7 +91,7 @@ impl Calls {
 
 impl Call {
     #[inline]
-    pub fn stop_waiting(&mut self, now: Moment) {
+    pub fn stop_waiting(&mut self, now: CachedInstant) {
         if now > self.since {
             self.waited += now.since(self.since);
             self.since = now;

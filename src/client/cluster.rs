@@ -11,13 +11,14 @@ use tokio::time::{sleep, timeout};
 use super::proxy::is_proxy;
 use super::topology::{SlotRange, UNKNOWN_HOST, replicas_in};
 use super::{Connector, Error, Node, NodeId, Shard, Topology};
-use crate::keyspace::{Slot, SlotMap};
-use crate::scenario::{Address, Limits};
+use crate::base::Address;
+use crate::scenario::Limits;
+use crate::workload::keyspace::{Slot, SlotMap};
 
 /// The slot map is read again at least this often, and never sooner than `MIN_REFRESH`.
 const MAX_REFRESH: Duration = Duration::from_secs(1);
 const MIN_REFRESH: Duration = Duration::from_millis(100);
-const REFRESH_PATIENCE: Duration = Duration::from_millis(250);
+const REFRESH_TIMEOUT: Duration = Duration::from_millis(250);
 
 pub struct Cluster {
     connector: Arc<Connector>,
@@ -25,8 +26,18 @@ pub struct Cluster {
     /// Only ever added to.
     nodes: RwLock<Vec<Arc<Node>>>,
     topology: watch::Sender<Arc<Topology>>,
-    doubted: Notify,
+    refresh_requested: Notify,
     hidden: Option<Hidden>,
+    reads_replicas: bool,
+}
+
+/// A cluster always announces its replicas. A standalone server is asked only if they have a use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReplicaUse {
+    None,
+    /// They take no load, but faults and the report name them.
+    Listed,
+    Reads,
 }
 
 /// Why the address in the URL was taken for a standalone server, though it may not be one.
@@ -38,17 +49,24 @@ pub enum Hidden {
 }
 
 impl Cluster {
-    /// Learns the topology from the node in the URL, and connects to no other. A standalone
-    /// server is asked for its replicas only `with_replicas`.
+    /// Learns the topology from the node in the URL, and connects to no other.
     pub async fn discover(
         connector: Connector,
         limits: Limits,
-        with_replicas: bool,
+        replicas: ReplicaUse,
     ) -> Result<Self, Error> {
         let connector = Arc::new(connector);
         let seed = Node::new(connector.clone(), connector.seed().clone(), limits);
-        let (nodes, topology, doubted) = Default::default();
-        let mut cluster = Self { connector, limits, nodes, topology, doubted, hidden: None };
+        let (nodes, topology, refresh_requested) = Default::default();
+        let mut cluster = Self {
+            connector,
+            limits,
+            nodes,
+            topology,
+            refresh_requested,
+            hidden: None,
+            reads_replicas: replicas == ReplicaUse::Reads,
+        };
         match cluster.read_slots(&seed).await {
             Ok(true) => return Ok(cluster),
             Ok(false) => {}
@@ -57,7 +75,7 @@ impl Cluster {
             Err(error) => return Err(error),
         }
         let mut members = vec![seed.address.clone()];
-        if with_replicas {
+        if replicas != ReplicaUse::None {
             let replicas = replicas_in(&seed.ask(&cmd("ROLE")).await?);
             members.extend(
                 replicas
@@ -128,6 +146,24 @@ impl Cluster {
         self.nodes.read().expect("nothing panics while it adds a node")[id].clone()
     }
 
+    pub fn reads_replicas(&self) -> bool {
+        self.reads_replicas
+    }
+
+    /// Whether the apps' connections must send READONLY.
+    pub fn needs_readonly(&self) -> bool {
+        self.reads_replicas && self.topology().is_cluster()
+    }
+
+    /// Whether `node` takes load from the start.
+    pub fn is_in_use(&self, node: &Node) -> bool {
+        node.was_primary || self.reads_replicas
+    }
+
+    pub fn nodes_in_use(&self) -> Vec<Arc<Node>> {
+        self.nodes().into_iter().filter(|node| self.is_in_use(node)).collect()
+    }
+
     /// Today's primaries, by shard.
     pub fn primaries(&self) -> Vec<Arc<Node>> {
         self.topology().shards.iter().map(|shard| self.node(shard.primary)).collect()
@@ -140,33 +176,33 @@ impl Cluster {
     }
 
     /// Asks [`Self::follow`] for an early look at the slot map.
-    pub(super) fn doubt(&self) {
-        self.doubted.notify_one();
+    pub(super) fn request_refresh(&self) {
+        self.refresh_requested.notify_one();
     }
 
     /// The node that a redirect from `informant` names, such as `MOVED 3999 127.0.0.1:6381`.
-    pub(super) fn redirect_target(&self, informant: &Node, error: &[u8]) -> Option<NodeId> {
+    pub(super) fn redirect_target(&self, source: &Node, error: &[u8]) -> Option<NodeId> {
         let (host, port) = str::from_utf8(error).ok()?.split(' ').nth(2)?.rsplit_once(':')?;
         if host == UNKNOWN_HOST || self.hidden == Some(Hidden::BehindProxy) {
             return None;
         }
-        let address = self.connector.resolve(&informant.address, host, port.parse().ok()?);
+        let address = self.connector.resolve(&source.address, host, port.parse().ok()?);
         // Nothing says which shard a node that is new to us belongs to, so it gets one of its own.
-        Some(self.enrol(&address, self.topology().shards.len(), true))
+        Some(self.register(&address, self.topology().shards.len(), true))
     }
 
     /// Keeps the topology up to date, for as long as it is polled.
     pub async fn follow(&self) -> Infallible {
         // One node's view never goes back in time, so the informant changes only when it must.
-        let mut informant = 0;
+        let mut source = 0;
         while self.topology().is_cluster() {
             sleep(MIN_REFRESH).await;
-            let _ = timeout(MAX_REFRESH, self.doubted.notified()).await;
+            let _ = timeout(MAX_REFRESH, self.refresh_requested.notified()).await;
             let nodes = self.nodes();
             for _ in 0..nodes.len() {
-                match timeout(REFRESH_PATIENCE, self.read_slots(&nodes[informant])).await {
+                match timeout(REFRESH_TIMEOUT, self.read_slots(&nodes[source])).await {
                     Ok(Ok(true)) => break,
-                    _ => informant = (informant + 1) % nodes.len(),
+                    _ => source = (source + 1) % nodes.len(),
                 }
             }
         }
@@ -174,12 +210,12 @@ impl Cluster {
     }
 
     /// Takes on `informant`'s slot map. False if it has none.
-    pub async fn read_slots(&self, informant: &Node) -> Result<bool, Error> {
-        let reply: Value = informant.ask(cmd("CLUSTER").arg("SLOTS")).await?;
+    pub async fn read_slots(&self, source: &Node) -> Result<bool, Error> {
+        let reply: Value = source.ask(cmd("CLUSTER").arg("SLOTS")).await?;
         let Some(ranges) = SlotRange::parse_all(&reply).filter(|ranges| !ranges.is_empty()) else {
             return Ok(false);
         };
-        let members = ranges.iter().map(|range| self.members(informant, range));
+        let members = ranges.iter().map(|range| self.members(source, range));
         let members: Vec<_> = members.collect::<Result<_, _>>()?;
         let mut primaries: Vec<_> = members.iter().filter_map(|it| self.id_of(&it[0])).collect();
         let mut topology = Topology::clone(&self.topology());
@@ -189,7 +225,7 @@ impl Cluster {
                 topology.shard_led_by(self.id_of(&members[0]), *range.slots.start(), &primaries);
             let number = known.unwrap_or(topology.shards.len());
             topology.shards.resize(topology.shards.len().max(number + 1), Shard::default());
-            topology.shards[number] = self.enrol_shard(&members, number);
+            topology.shards[number] = self.register_shard(&members, number);
             primaries.push(topology.shards[number].primary);
             topology.slots[range.slots].fill(number as u16);
         }
@@ -200,21 +236,19 @@ impl Cluster {
     }
 
     /// The addresses of a range's primary and replicas. A replica with no host is left out.
-    fn members(&self, informant: &Node, range: &SlotRange) -> Result<Vec<Address>, Error> {
+    fn members(&self, source: &Node, range: &SlotRange) -> Result<Vec<Address>, Error> {
         if let (host, port) = &range.nodes[0]
             && host == UNKNOWN_HOST
         {
-            return Err(Error::UnknownHost { address: informant.address.clone(), port: *port });
+            return Err(Error::UnknownHost { address: source.address.clone(), port: *port });
         }
         let known = range.nodes.iter().filter(|(host, _)| host != UNKNOWN_HOST);
-        Ok(known
-            .map(|(host, port)| self.connector.resolve(&informant.address, host, *port))
-            .collect())
+        Ok(known.map(|(host, port)| self.connector.resolve(&source.address, host, *port)).collect())
     }
 
     /// Takes `members` for a standalone primary and its replicas.
     fn serve_from(&self, members: &[Address]) {
-        let shards = vec![self.enrol_shard(members, 0)];
+        let shards = vec![self.register_shard(members, 0)];
         self.topology.send_replace(Arc::new(Topology { shards, slots: Vec::new() }));
     }
 
@@ -223,15 +257,15 @@ impl Cluster {
         nodes.iter().position(|node| node.address == *address)
     }
 
-    fn enrol_shard(&self, members: &[Address], shard: usize) -> Shard {
-        let primary = self.enrol(&members[0], shard, true);
+    fn register_shard(&self, members: &[Address], shard: usize) -> Shard {
+        let primary = self.register(&members[0], shard, true);
         let mut replicas: Vec<_> =
-            members[1..].iter().map(|address| self.enrol(address, shard, false)).collect();
+            members[1..].iter().map(|address| self.register(address, shard, false)).collect();
         replicas.sort_unstable();
         Shard { primary, replicas }
     }
 
-    fn enrol(&self, address: &Address, shard: usize, is_primary: bool) -> NodeId {
+    fn register(&self, address: &Address, shard: usize, is_primary: bool) -> NodeId {
         let mut nodes = self.nodes.write().expect("nothing panics while it adds a node");
         nodes.iter().position(|node| node.address == *address).unwrap_or_else(|| {
             let mut node = Node::new(self.connector.clone(), address.clone(), self.limits);

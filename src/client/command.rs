@@ -4,11 +4,11 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::Script;
-use crate::keyspace::{Place, Stamp};
+use crate::workload::keyspace::{RedisKey, Stamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Command {
-    pub place: Place,
+    pub redis_key: RedisKey,
     pub op: Op,
 }
 
@@ -42,8 +42,8 @@ pub enum Op {
 
 impl Op {
     #[inline]
-    pub fn on(self, place: Place) -> Command {
-        Command { place, op: self }
+    pub fn on(self, redis_key: RedisKey) -> Command {
+        Command { redis_key, op: self }
     }
 
     /// Whether it can bring a key into being.

@@ -14,38 +14,43 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use super::connector::Stream;
 use super::reply::intern_error;
 use super::{Failure, Node, NodeId, Op, Reply, Scanner, Shared, State};
-use crate::os::clock::{self, Moment, Sleep};
+use crate::base::runtime::CachedInstant;
+use crate::base::runtime::clock::{self, Sleep};
 
 const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(5);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_millis(100);
 const MAX_REDIRECTS: u8 = 5;
 
-/// Keeps line `index` of the pool for `node` connected, starting with `stream` if there is one.
-pub(super) async fn keep_open(
-    client: Rc<Shared>,
-    node: Arc<Node>,
-    index: usize,
-    mut stream: Option<Stream>,
-) {
-    loop {
-        if stream.is_none() {
-            match client.open(&node).await {
-                Ok(opened) => stream = Some(opened),
-                Err(error) => client.with_pool(node.id, |pool, _| pool.why_down = Some(error)),
+impl Shared {
+    /// Keeps connection `index` of the pool for `node` open, starting with `stream` if there is one.
+    pub(super) async fn keep_open(
+        self: Rc<Self>,
+        node: Arc<Node>,
+        index: usize,
+        mut stream: Option<Stream>,
+    ) {
+        loop {
+            if stream.is_none() {
+                match self.open(&node).await {
+                    Ok(opened) => stream = Some(opened),
+                    Err(error) => self.with_pool(node.id, |pool, _| pool.why_down = Some(error)),
+                }
             }
+            let pause = match stream.take() {
+                Some(stream) => {
+                    Session::new(&self, &node, index, stream).run().await;
+                    PAUSE_AFTER_LOSS
+                }
+                None => {
+                    self.with_pool(node.id, |pool, calls| {
+                        pool.refused(index, calls, CachedInstant::now())
+                    });
+                    PAUSE_AFTER_REFUSAL
+                }
+            };
+            self.router.cluster.request_refresh();
+            clock::sleep_until(CachedInstant::now() + pause).await;
         }
-        let pause = match stream.take() {
-            Some(stream) => {
-                Session::new(&client, &node, index, stream).run().await;
-                PAUSE_AFTER_LOSS
-            }
-            None => {
-                client.with_pool(node.id, |pool, calls| pool.refused(index, calls, Moment::now()));
-                PAUSE_AFTER_REFUSAL
-            }
-        };
-        client.router.cluster.doubt();
-        clock::sleep_until(Moment::now() + pause).await;
     }
 }
 
@@ -62,14 +67,14 @@ struct Session<'a> {
     batch: Vec<u8>,
     written: usize,
     /// Replies that are still crossing the link, with when they arrive.
-    crossing: VecDeque<(Moment, Delivery)>,
+    crossing: VecDeque<(CachedInstant, Delivery)>,
     alarm: Sleep,
 }
 
 impl<'a> Session<'a> {
     fn new(client: &'a Rc<Shared>, node: &'a Node, index: usize, stream: Stream) -> Self {
         let (scanner, batch, written, crossing) = Default::default();
-        let alarm = clock::sleep_until(Moment::NEVER);
+        let alarm = clock::sleep_until(CachedInstant::NEVER);
         Self { client, node, index, stream, scanner, batch, written, crossing, alarm }
     }
 
@@ -79,7 +84,7 @@ impl<'a> Session<'a> {
         let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         client.with_pool(node, |pool, calls| {
             pool.connected(index, task);
-            pool.dispatch(calls, &client.router.encoder, Moment::now());
+            pool.dispatch(calls, &client.router.encoder, CachedInstant::now());
         });
         while poll_fn(|cx| self.poll_exchange(cx)).await.is_ok() {
             self.node.link.uncut().await;
@@ -97,11 +102,12 @@ impl<'a> Session<'a> {
             && self.alarm.poll_until(cx, arrival).is_ready()
         {
             self.crossing.pop_front();
-            self.deliver(&mut self.client.state.borrow_mut(), delivery, Moment::recent());
+            self.deliver(&mut self.client.state.borrow_mut(), delivery, CachedInstant::recent());
         }
         let encoder = &self.client.router.encoder;
-        self.client
-            .with_pool(self.node.id, |pool, calls| pool.dispatch(calls, encoder, Moment::recent()));
+        self.client.with_pool(self.node.id, |pool, calls| {
+            pool.dispatch(calls, encoder, CachedInstant::recent())
+        });
         ready!(self.poll_write(cx))?;
         Poll::Pending
     }
@@ -111,7 +117,7 @@ impl<'a> Session<'a> {
         let mut buffer = client.router.read_buffer.borrow_mut();
         let mut buffer = ReadBuf::new(&mut buffer);
         ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer))?;
-        let (mut input, now) = (buffer.filled(), Moment::now());
+        let (mut input, now) = (buffer.filled(), CachedInstant::now());
         if input.is_empty() {
             return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
         }
@@ -120,9 +126,9 @@ impl<'a> Session<'a> {
         meter.bytes.update(|bytes| bytes + input.len() as u64);
         meter.heard.set(now);
         while let Some((reply, size)) = self.scanner.scan(&mut input).map_err(io::Error::other)? {
-            let line = &state.pool(self.node.id).lines[self.index];
+            let connection = &state.pool(self.node.id).connections[self.index];
             let expected =
-                line.expected.get(self.crossing.len()).ok_or(io::ErrorKind::InvalidData)?;
+                connection.expected.get(self.crossing.len()).ok_or(io::ErrorKind::InvalidData)?;
             let (reply, target) = match reply {
                 Reply::Error(code) => self.read_error(code),
                 _ => (reply, None),
@@ -155,7 +161,7 @@ impl<'a> Session<'a> {
     }
 
     #[inline(always)]
-    fn deliver(&self, state: &mut State, (reply, target): Delivery, now: Moment) {
+    fn deliver(&self, state: &mut State, (reply, target): Delivery, now: CachedInstant) {
         let Some(id) = state.pool(self.node.id).answered(self.index) else { return };
         let Reply::Error(code) = reply else { return state.calls.finish(id, Ok(reply)) };
         let call = &mut state.calls.0[id];
@@ -170,7 +176,7 @@ impl<'a> Session<'a> {
             }
         };
         if matches!(code, "MOVED" | "CLUSTERDOWN") {
-            self.client.router.cluster.doubt();
+            self.client.router.cluster.request_refresh();
         }
         match again.filter(|_| call.redirects < MAX_REDIRECTS) {
             Some(node) => {
@@ -187,8 +193,8 @@ impl<'a> Session<'a> {
                 self.batch.clear();
                 self.written = 0;
                 self.client.with_pool(self.node.id, |pool, _| {
-                    if !pool.lines[self.index].out.is_empty() {
-                        std::mem::swap(&mut self.batch, &mut pool.lines[self.index].out);
+                    if !pool.connections[self.index].out.is_empty() {
+                        std::mem::swap(&mut self.batch, &mut pool.connections[self.index].out);
                         pool.meter.bytes.update(|bytes| bytes + self.batch.len() as u64);
                         pool.pass_turn(self.index);
                     }

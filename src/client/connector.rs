@@ -10,12 +10,14 @@ use redis::{AsyncConnectionConfig, Cmd, ProtocolVersion, RedisConnectionInfo, cm
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpStream, UnixStream};
 
+use super::error::verb;
 use super::reply::error_text;
 use super::tls::{self, TlsClient};
-use super::{Error, Reply, Scanner, verb};
-use crate::scenario::{Address, Login, ServerUrl, Tls};
+use super::{Error, Reply, Scanner};
+use crate::base::{Address, Login, ServerUrl};
+use crate::scenario::Tls;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub trait Transport: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
@@ -54,8 +56,8 @@ impl Connector {
     }
 
     /// Where to reach a node that `informant` names. No host means the informant's own.
-    pub(super) fn resolve(&self, informant: &Address, host: &str, port: u16) -> Address {
-        let host = match (host, informant) {
+    pub(super) fn resolve(&self, source: &Address, host: &str, port: u16) -> Address {
+        let host = match (host, source) {
             ("", Address::Tcp { host, .. }) => host,
             ("", Address::Unix(_)) => "127.0.0.1",
             (host, _) => host,
@@ -77,7 +79,7 @@ impl Connector {
             Ok(stream)
         };
         let late = |_| Err(self.unreachable(address, io::ErrorKind::TimedOut.into()));
-        tokio::time::timeout(PATIENCE, opening).await.unwrap_or_else(late)
+        tokio::time::timeout(CONNECT_TIMEOUT, opening).await.unwrap_or_else(late)
     }
 
     /// A connection of the `redis` crate, for all that is off the request path.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{Command, Op, Script, Ttl};
-use crate::keyspace::{Keyspace, Part, Place, Stamp};
 use crate::scenario::Kind;
+use crate::workload::keyspace::{Keyspace, Part, RedisKey, Stamp};
 
 /// Tells a node that is importing a slot to take the next command.
 pub(super) const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
@@ -21,16 +21,17 @@ impl Encoder {
     #[inline(always)]
     pub(super) fn companion(&self, command: Command) -> Option<Command> {
         let life = self.longest_life.filter(|_| command.op.creates_without_expiry())?;
-        (!self.relies_on_expiry(command.place)).then_some(Op::Expire(life).on(command.place))
+        (!self.relies_on_expiry(command.redis_key))
+            .then_some(Op::Expire(life).on(command.redis_key))
     }
 
     /// Whether writes to `place` go alone, and count on the expiry that it was loaded with. A second
     /// command would double the load of a hot counter or stock, whose reply shows if it was made anew.
     #[inline]
-    pub fn relies_on_expiry(&self, place: Place) -> bool {
-        self.keyspace.group(place.key).kind != Kind::Custom
-            && place.part != Part::Sales
-            && self.keyspace.is_preloaded(place.key)
+    pub fn relies_on_expiry(&self, redis_key: RedisKey) -> bool {
+        self.keyspace.group(redis_key.key).kind != Kind::Custom
+            && redis_key.part != Part::Sales
+            && self.keyspace.is_preloaded(redis_key.key)
     }
 
     fn within_life(&self, ttl: Ttl) -> Ttl {
@@ -38,8 +39,8 @@ impl Encoder {
     }
 
     pub(super) fn encode(&self, command: &Command, out: &mut Vec<u8>) {
-        let mut wire = Wire { out, keyspace: &self.keyspace, place: command.place };
-        let group = || self.keyspace.group(command.place.key);
+        let mut wire = Wire { out, keyspace: &self.keyspace, redis_key: command.redis_key };
+        let group = || self.keyspace.group(command.redis_key.key);
         let no_command = "a checked custom group has the commands that its traffic needs";
         match command.op {
             Op::Get => wire.raw(b"*2\r\n$3\r\nGET\r\n").key(),
@@ -73,7 +74,7 @@ impl Encoder {
                 wire.script(5, "EVAL", script.source()).number(argument)
             }
             Op::Announce => {
-                wire.place.part = Part::Whole;
+                wire.redis_key.part = Part::Whole;
                 wire.begin(3, "PUBLISH").text(self.keyspace.channel().as_bytes()).key()
             }
             Op::Setup(index) => wire.custom(&group().setup[usize::from(index)]),
@@ -87,7 +88,7 @@ impl Encoder {
 struct Wire<'a> {
     out: &'a mut Vec<u8>,
     keyspace: &'a Keyspace,
-    place: Place,
+    redis_key: RedisKey,
 }
 
 impl Wire<'_> {
@@ -124,7 +125,7 @@ impl Wire<'_> {
 
     #[inline]
     fn key(&mut self) -> &mut Self {
-        self.keyspace.spell(self.place, |fragments| {
+        self.keyspace.spell(self.redis_key, |fragments| {
             self.header(b'$', fragments.iter().map(|text| text.len()).sum());
             let [head, id, tail, suffix] = fragments;
             self.raw(head).raw(id);
@@ -142,7 +143,7 @@ impl Wire<'_> {
 
     #[inline]
     fn value(&mut self, stamp: Stamp) -> &mut Self {
-        let size = self.keyspace.piece_size(self.place.key) as usize;
+        let size = self.keyspace.piece_size(self.redis_key.key) as usize;
         let end = self.header(b'$', size).out.len() + size;
         self.raw(&stamp.to_bytes()).out.resize(end, b'x');
         self.raw(b"\r\n")
@@ -172,14 +173,14 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::keyspace::tests::planned;
+    use crate::workload::keyspace::tests::planned;
 
     #[test]
     fn commands_are_the_bytes_that_the_redis_crate_would_send() {
         let (_, keyspace) = planned(
             "{keys: {pattern: 'k:$id', count: 99, size: 120B}, phases: [{duration: 1s, rate: 1}]}",
         );
-        let place = keyspace.key(0, 42).at(Part::Whole);
+        let redis_key = keyspace.key(0, 42).at(Part::Whole);
         let (second, minute) = (Duration::from_secs(1).into(), Duration::from_secs(60).into());
         let encoder = Encoder { keyspace: Arc::new(keyspace), longest_life: Some(minute) };
         let value = [&Stamp::new(7, None).to_bytes()[..], &[b'x'; 112]].concat();
@@ -196,7 +197,7 @@ mod tests {
             ),
         ] {
             let mut ours = Vec::new();
-            encoder.encode(&op.on(place), &mut ours);
+            encoder.encode(&op.on(redis_key), &mut ours);
             assert_eq!(ours, theirs.get_packed_command(), "{op:?}");
         }
     }

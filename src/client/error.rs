@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
+use redis::{Arg, Cmd};
+
 use super::Failure;
-use crate::scenario::Address;
+use crate::base::Address;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -68,5 +70,13 @@ fn advice(failure: Failure) -> &'static str {
         "MOVED" => ". It is a cluster that hides its slots; let the user run CLUSTER SLOTS",
         "LOADING" => ". The server is still starting; try again when it is ready",
         _ => "",
+    }
+}
+
+/// A command's first word, which unlike its arguments is safe to show.
+pub fn verb(command: &Cmd) -> String {
+    match command.args_iter().next() {
+        Some(Arg::Simple(verb)) => String::from_utf8_lossy(verb).into(),
+        _ => String::new(),
     }
 }

@@ -3,14 +3,15 @@
 //! A limit or a delay holds each reply back until its turn. The command keeps its room on the
 //! connection meanwhile, so the real server also sees no more than the limit.
 
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::os::clock::{self, Moment};
+use crate::base::runtime::{CachedInstant, clock};
 use crate::scenario::Limits;
 
 /// How much unused time a link saves up, so that a late timer costs it no throughput.
@@ -30,8 +31,8 @@ pub struct Link {
 #[derive(Debug)]
 struct Shape {
     /// When each limit has caught up with what has crossed, plus [`BURST`].
-    ops_free: Moment,
-    bytes_free: Moment,
+    ops_free: CachedInstant,
+    bytes_free: CachedInstant,
     delays: Vec<Delay>,
     random: Xoshiro256PlusPlus,
 }
@@ -45,7 +46,7 @@ pub struct Delay {
 
 impl Link {
     pub(super) fn new(limits: Limits) -> Self {
-        let (ops_free, bytes_free) = (Moment::ZERO, Moment::ZERO);
+        let (ops_free, bytes_free) = (CachedInstant::ZERO, CachedInstant::ZERO);
         let shape = Shape {
             ops_free,
             bytes_free,
@@ -91,13 +92,13 @@ impl Link {
 
     /// Books a crossing, and returns when it ends.
     #[inline]
-    pub(super) fn cross(&self, now: Moment, commands: u32, bytes: u64) -> Moment {
+    pub(super) fn cross(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
         if self.shaped.load(Relaxed) { self.book(now, commands, bytes) } else { now }
     }
 
-    fn book(&self, now: Moment, commands: u32, bytes: u64) -> Moment {
+    fn book(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
         let Shape { ops_free, bytes_free, delays, random } = &mut *self.shape();
-        let queue = |free: &mut Moment, amount: f64, limit: Option<f64>| {
+        let queue = |free: &mut CachedInstant, amount: f64, limit: Option<f64>| {
             let Some(limit) = limit else { return Duration::ZERO };
             *free = now.max(*free) + Duration::from_secs_f64(amount / limit);
             (*free - now).saturating_sub(BURST)
@@ -134,7 +135,7 @@ mod tests {
             ops: Some(1000.0),
             bandwidth: Some(ByteSize(1_000_000)),
         });
-        let now = Moment::ZERO + MS * 5000;
+        let now = CachedInstant::ZERO + MS * 5000;
         assert_eq!(link.cross(now, 1, 10), now);
         assert_eq!((1..100).map(|_| link.cross(now, 1, 10)).last(), Some(now + (MS * 100 - BURST)));
         let later = now + MS * 5000;
@@ -145,10 +146,11 @@ mod tests {
     fn a_delay_stays_within_its_jitter_until_it_is_removed() {
         let (link, delay) = (Link::new(Limits::default()), Delay { by: MS * 20, jitter: MS * 5 });
         link.add_delay(delay);
-        let times: Vec<_> =
-            (0..500).map(|_| (link.cross(Moment::ZERO, 1, 1) - Moment::ZERO).as_millis()).collect();
+        let times: Vec<_> = (0..500)
+            .map(|_| (link.cross(CachedInstant::ZERO, 1, 1) - CachedInstant::ZERO).as_millis())
+            .collect();
         assert_eq!((times.iter().min(), times.iter().max()), (Some(&15), Some(&24)));
         link.remove_delay(delay);
-        assert_eq!(link.cross(Moment::ZERO, 1, 1), Moment::ZERO);
+        assert_eq!(link.cross(CachedInstant::ZERO, 1, 1), CachedInstant::ZERO);
     }
 }

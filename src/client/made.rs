@@ -5,22 +5,22 @@ use std::sync::{Mutex, MutexGuard};
 
 use foldhash::HashSet;
 
-use crate::keyspace::Place;
+use crate::workload::keyspace::RedisKey;
 
 /// Shared by all workers. A key is noted before it is written, so it may not exist.
 #[derive(Debug, Default)]
-pub struct MadeKeys(Mutex<HashSet<Place>>);
+pub struct MadeKeys(Mutex<HashSet<RedisKey>>);
 
 impl MadeKeys {
-    pub fn note(&self, place: Place) {
-        self.places().insert(place);
+    pub fn note(&self, redis_key: RedisKey) {
+        self.redis_keys().insert(redis_key);
     }
 
-    pub fn list(&self) -> Vec<Place> {
-        self.places().iter().copied().collect()
+    pub fn list(&self) -> Vec<RedisKey> {
+        self.redis_keys().iter().copied().collect()
     }
 
-    fn places(&self) -> MutexGuard<'_, HashSet<Place>> {
+    fn redis_keys(&self) -> MutexGuard<'_, HashSet<RedisKey>> {
         self.0.lock().expect("nothing panics while it holds the keys")
     }
 }

@@ -16,6 +16,7 @@ mod made;
 mod node;
 mod pool;
 mod proxy;
+mod replication;
 mod reply;
 mod router;
 mod scanner;
@@ -28,42 +29,31 @@ use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
 
-pub use batch::{Batch, LONGEST_SILENCE};
+pub use batch::Batch;
 pub use call::Answer;
 use call::{CallId, Calls};
-pub use cluster::{Cluster, Hidden};
+pub use cluster::{Cluster, Hidden, ReplicaUse};
 pub use command::{Command, Op, Ttl};
 pub use connector::{Connector, Stream};
 pub use encoder::Encoder;
-pub use error::Error;
+pub use error::{Error, verb};
 use futures_util::future::try_join_all;
 pub use link::{Delay, Link};
 pub use made::MadeKeys;
-pub use node::{Node, NodeId, verb};
+pub use node::{LONGEST_SILENCE, Node, NodeId};
 use pool::Pool;
-pub use reply::{Bulk, Failure, Reply};
+pub use pool::Settings;
+pub use replication::{ReplicaRole, await_replicas};
+pub use reply::{Failure, Reply};
 pub use router::{Router, Traffic};
-pub use scanner::{ScanError, Scanner};
+pub use scanner::Scanner;
 pub use script::Script;
 pub use subscription::{Notice, Subscription};
 use tokio::task::JoinSet;
 pub use topology::{Shard, Topology};
 
-use crate::os::clock::{self, Moment};
-
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    /// Per node.
-    pub connections: u32,
-    pub pipeline: u32,
-    pub pool_timeout: Duration,
-    pub timeout: Duration,
-    pub replica_reads: bool,
-    /// False for hotshard's own housekeeping, which no limit or fault of the link applies to.
-    pub crosses_link: bool,
-}
+use crate::base::runtime::{CachedInstant, clock};
 
 /// One app's connections. Dropping it closes them.
 pub struct Client(Rc<Shared>);
@@ -97,11 +87,7 @@ impl Client {
     /// Opens every connection that the topology calls for, so that the load does not wait for one.
     pub async fn connect(&self) -> Result<(), Error> {
         let Shared { router, settings, state, .. } = &*self.0;
-        let wanted = router
-            .cluster
-            .nodes()
-            .into_iter()
-            .filter(|node| node.was_primary || settings.replica_reads);
+        let wanted = router.cluster.nodes_in_use().into_iter();
         let connect = async |node| {
             let mut streams = Vec::new();
             for _ in 0..settings.connections {
@@ -116,7 +102,7 @@ impl Client {
     /// Hands `command` over at once, whether or not the answer is awaited. Redirects are followed.
     #[inline(always)]
     pub fn send(&self, node: NodeId, command: Command) -> Pending<'_> {
-        let (state, now) = (&mut *self.0.state.borrow_mut(), Moment::recent());
+        let (state, now) = (&mut *self.0.state.borrow_mut(), CachedInstant::recent());
         self.0.router.note(command);
         let id = state.calls.open(command, now);
         self.0.submit(state, node, id, now);
@@ -134,9 +120,9 @@ impl Client {
         let State { calls, pools, closed } = &mut *self.0.state.borrow_mut();
         *closed = true;
         for pool in pools.iter_mut().flatten() {
-            for line in 0..pool.lines.len() {
-                pool.disconnected(line, calls);
-                pool.refused(line, calls, Moment::recent());
+            for connection in 0..pool.connections.len() {
+                pool.disconnected(connection, calls);
+                pool.refused(connection, calls, CachedInstant::recent());
             }
         }
     }
@@ -153,13 +139,12 @@ impl Shared {
         if self.settings.crosses_link {
             node.link.uncut().await;
         }
-        let replica_reads =
-            self.settings.replica_reads && self.router.cluster.topology().is_cluster();
+        let replica_reads = self.settings.crosses_link && self.router.cluster.needs_readonly();
         node.connector.open(&node.address, replica_reads).await
     }
 
     #[inline(always)]
-    fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: Moment) {
+    fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: CachedInstant) {
         if !matches!(state.pools.get(node), Some(Some(_))) {
             if state.closed {
                 return state.calls.finish(id, Err(Failure::Unreachable));
@@ -175,20 +160,20 @@ impl Shared {
         state.pools.resize_with(state.pools.len().max(node + 1), || None);
         state.pools[node] = Some(Pool::new(&self.settings, self.router.meter(node)));
         let mut tasks = self.tasks.borrow_mut();
-        for line in 0..self.settings.connections as usize {
+        for connection in 0..self.settings.connections as usize {
             let node = self.router.cluster.node(node);
-            tasks.spawn_local(connection::keep_open(self.clone(), node, line, streams.pop()));
+            tasks.spawn_local(self.clone().keep_open(node, connection, streams.pop()));
         }
         tasks.spawn_local(self.clone().enforce_timeouts(node));
     }
 
     async fn enforce_timeouts(self: Rc<Self>, node: NodeId) {
         loop {
-            let now = Moment::recent();
+            let now = CachedInstant::recent();
             let (next, unanswered) =
                 self.with_pool(node, |pool, calls| pool.expire(calls, &self.settings, now));
             if unanswered {
-                self.router.cluster.doubt();
+                self.router.cluster.request_refresh();
             }
             clock::sleep_until(next).await;
         }

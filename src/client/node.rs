@@ -1,15 +1,20 @@
 //! One server, and the questions that are put to it off the request path.
 
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
 use redis::{
-    Arg, AsyncConnectionConfig, Cmd, FromRedisValue, InfoDict, Pipeline, ProtocolVersion,
-    RedisError,
+    AsyncConnectionConfig, Cmd, FromRedisValue, InfoDict, Pipeline, ProtocolVersion, RedisError,
 };
 
-use super::{Connector, Error, LONGEST_SILENCE, Link};
-use crate::scenario::{Address, Limits};
+use super::error::verb;
+use super::{Connector, Error, Link};
+use crate::base::Address;
+use crate::scenario::Limits;
+
+/// A node that owes an answer, and has sent nothing for this long, is given up on.
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(6);
 
 /// An index into [`Cluster::nodes`](super::Cluster::nodes).
 pub type NodeId = usize;
@@ -24,12 +29,32 @@ pub struct Node {
     pub link: Link,
     pub(super) connector: Arc<Connector>,
     admin: Mutex<Option<MultiplexedConnection>>,
+    admin_timeout: Option<Duration>,
 }
 
 impl Node {
     pub(super) fn new(connector: Arc<Connector>, address: Address, limits: Limits) -> Self {
-        let (link, admin) = (Link::new(limits), Mutex::default());
-        Self { id: 0, address, shard: 0, was_primary: true, link, connector, admin }
+        Self {
+            link: Link::new(limits),
+            admin_timeout: Some(LONGEST_SILENCE),
+            ..Self::alone(connector, address)
+        }
+    }
+
+    /// A node that belongs to no cluster, and whose answers are awaited however long they take.
+    pub fn alone(connector: Arc<Connector>, address: Address) -> Self {
+        let link = Link::new(Limits::default());
+        let admin = Mutex::default();
+        Self {
+            id: 0,
+            address,
+            shard: 0,
+            was_primary: true,
+            link,
+            connector,
+            admin,
+            admin_timeout: None,
+        }
     }
 
     pub fn connector(&self) -> &Connector {
@@ -62,7 +87,7 @@ impl Node {
         if let Some(connection) = self.connection().clone() {
             return Ok(connection);
         }
-        let config = AsyncConnectionConfig::new().set_response_timeout(Some(LONGEST_SILENCE));
+        let config = AsyncConnectionConfig::new().set_response_timeout(self.admin_timeout);
         let opened =
             self.connector.open_multiplexed(&self.address, ProtocolVersion::RESP2, config).await?;
         Ok(self.connection().insert(opened).clone())
@@ -73,21 +98,15 @@ impl Node {
     }
 
     pub(super) fn failed(&self, command: &Cmd, error: &RedisError) -> Error {
-        let (address, reason) = (self.address.clone(), error.to_string());
-        let command = verb(command);
+        let (address, command) = (self.address.clone(), verb(command));
+        let servers_words = error.code().zip(error.detail());
+        let reason = servers_words
+            .map_or_else(|| error.to_string(), |(code, text)| format!("{code} {text}"));
         if error.is_io_error() {
             self.hang_up();
             Error::Unanswered { address, command, reason }
         } else {
             Error::Refused { address, command, reason }
         }
-    }
-}
-
-/// A command's first word, which unlike its arguments is safe to show.
-pub fn verb(command: &Cmd) -> String {
-    match command.args_iter().next() {
-        Some(Arg::Simple(verb)) => String::from_utf8_lossy(verb).into(),
-        _ => String::new(),
     }
 }

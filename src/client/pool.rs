@@ -6,19 +6,20 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::task::Waker;
+use std::time::Duration;
 
 use super::call::{CallId, Calls};
 use super::encoder::ASKING;
 use super::router::Meter;
-use super::{Command, Encoder, Error, Failure, Settings};
-use crate::os::clock::Moment;
+use super::{Command, Encoder, Error, Failure};
+use crate::base::runtime::CachedInstant;
 
 pub(super) struct Pool {
-    pub lines: Vec<Line>,
+    pub connections: Vec<Connection>,
     /// The lines that are up and not full, in turn.
     with_room: VecDeque<usize>,
     waiting: VecDeque<CallId>,
-    lines_down: usize,
+    connections_down: usize,
     pipeline: u32,
     may_wait: bool,
     pub meter: Rc<Meter>,
@@ -28,7 +29,7 @@ pub(super) struct Pool {
 
 /// The pool's side of one connection.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct Connection {
     /// Commands that its task has yet to write.
     pub out: Vec<u8>,
     /// One entry for each reply to come.
@@ -48,18 +49,31 @@ pub(super) struct Expected {
 
 impl Pool {
     pub fn new(settings: &Settings, meter: Rc<Meter>) -> Self {
-        let lines = (0..settings.connections).map(|_| Line::default()).collect();
+        let connections = (0..settings.connections).map(|_| Connection::default()).collect();
         let (with_room, waiting) = Default::default();
         let (pipeline, may_wait) = (settings.pipeline, !settings.pool_timeout.is_zero());
-        Self { lines, with_room, waiting, lines_down: 0, pipeline, may_wait, meter, why_down: None }
+        Self {
+            connections,
+            with_room,
+            waiting,
+            connections_down: 0,
+            pipeline,
+            may_wait,
+            meter,
+            why_down: None,
+        }
     }
 
     #[inline(always)]
-    pub fn submit(&mut self, id: CallId, calls: &mut Calls, encoder: &Encoder, now: Moment) {
+    pub fn submit(&mut self, id: CallId, calls: &mut Calls, encoder: &Encoder, now: CachedInstant) {
         self.meter.demand.update(|demand| demand + 1);
         match self.with_room.front() {
-            Some(&line) if self.waiting.is_empty() => self.put_on(line, id, calls, encoder, now),
-            _ if self.lines_down == self.lines.len() => calls.finish(id, Err(Failure::Unreachable)),
+            Some(&connection) if self.waiting.is_empty() => {
+                self.put_on(connection, id, calls, encoder, now)
+            }
+            _ if self.connections_down == self.connections.len() => {
+                calls.finish(id, Err(Failure::Unreachable))
+            }
             _ if self.may_wait => self.waiting.push_back(id),
             _ => calls.finish(id, Err(Failure::PoolTimeout)),
         }
@@ -67,11 +81,11 @@ impl Pool {
 
     /// Moves waiting commands onto the lines that have room.
     #[inline]
-    pub fn dispatch(&mut self, calls: &mut Calls, encoder: &Encoder, now: Moment) {
-        while let Some(&line) = self.with_room.front()
+    pub fn dispatch(&mut self, calls: &mut Calls, encoder: &Encoder, now: CachedInstant) {
+        while let Some(&connection) = self.with_room.front()
             && let Some(id) = self.waiting.pop_front()
         {
-            self.put_on(line, id, calls, encoder, now);
+            self.put_on(connection, id, calls, encoder, now);
         }
     }
 
@@ -83,22 +97,22 @@ impl Pool {
         id: CallId,
         calls: &mut Calls,
         encoder: &Encoder,
-        now: Moment,
+        now: CachedInstant,
     ) {
-        let (line, call) = (&mut self.lines[index], &mut calls.0[id]);
+        let (connection, call) = (&mut self.connections[index], &mut calls.0[id]);
         call.stop_waiting(now);
-        if line.out.is_empty()
-            && let Some(task) = &line.task
+        if connection.out.is_empty()
+            && let Some(task) = &connection.task
         {
             task.wake_by_ref();
         }
-        line.append(&call.command, Some(id), call.asking, encoder, &self.meter);
+        connection.append(&call.command, Some(id), call.asking, encoder, &self.meter);
         if let Some(companion) = encoder.companion(call.command) {
             self.meter.demand.update(|demand| demand + 1);
-            line.append(&companion, None, call.asking, encoder, &self.meter);
+            connection.append(&companion, None, call.asking, encoder, &self.meter);
         }
-        line.used += 1;
-        if line.used == self.pipeline {
+        connection.used += 1;
+        if connection.used == self.pipeline {
             self.with_room.pop_front();
         }
     }
@@ -113,37 +127,38 @@ impl Pool {
     /// Takes the oldest entry of a line, whose reply has come, and returns its call.
     #[inline(always)]
     pub fn answered(&mut self, index: usize) -> Option<CallId> {
-        let line = &mut self.lines[index];
-        let expected = line.expected.pop_front()?;
+        let connection = &mut self.connections[index];
+        let expected = connection.expected.pop_front()?;
         if expected.takes_room {
-            if line.used == self.pipeline {
+            if connection.used == self.pipeline {
                 self.with_room.push_back(index);
             }
-            line.used -= 1;
+            connection.used -= 1;
         }
         expected.call
     }
 
     pub fn connected(&mut self, index: usize, task: Waker) {
-        let line = &mut self.lines[index];
-        self.lines_down -= usize::from(std::mem::take(&mut line.down));
-        line.task = Some(task);
+        let connection = &mut self.connections[index];
+        self.connections_down -= usize::from(std::mem::take(&mut connection.down));
+        connection.task = Some(task);
         self.with_room.push_back(index);
     }
 
     pub fn disconnected(&mut self, index: usize, calls: &mut Calls) {
-        self.with_room.retain(|&line| line != index);
-        let Line { expected, down, .. } = std::mem::take(&mut self.lines[index]);
-        self.lines[index].down = down;
+        self.with_room.retain(|&connection| connection != index);
+        let Connection { expected, down, .. } = std::mem::take(&mut self.connections[index]);
+        self.connections[index].down = down;
         for id in expected.into_iter().filter_map(|expected| expected.call) {
             calls.finish(id, Err(Failure::ConnectionLost));
         }
     }
 
     /// Notes that a line could not connect. With none left, waiting would be in vain.
-    pub fn refused(&mut self, index: usize, calls: &mut Calls, now: Moment) {
-        self.lines_down += usize::from(!std::mem::replace(&mut self.lines[index].down, true));
-        if self.lines_down == self.lines.len() {
+    pub fn refused(&mut self, index: usize, calls: &mut Calls, now: CachedInstant) {
+        self.connections_down +=
+            usize::from(!std::mem::replace(&mut self.connections[index].down, true));
+        if self.connections_down == self.connections.len() {
             for id in self.waiting.drain(..) {
                 calls.0[id].stop_waiting(now);
                 calls.finish(id, Err(Failure::Unreachable));
@@ -157,15 +172,15 @@ impl Pool {
         &mut self,
         calls: &mut Calls,
         settings: &Settings,
-        now: Moment,
-    ) -> (Moment, bool) {
+        now: CachedInstant,
+    ) -> (CachedInstant, bool) {
         let soonest = if self.may_wait {
             settings.pool_timeout.min(settings.timeout)
         } else {
             settings.timeout
         };
         let (mut next, mut unanswered) = (now + soonest, false);
-        let mut is_overdue = |deadline: Moment| {
+        let mut is_overdue = |deadline: CachedInstant| {
             next = if deadline > now { next.min(deadline) } else { next };
             deadline <= now
         };
@@ -176,8 +191,8 @@ impl Pool {
             calls.0[id].stop_waiting(now);
             calls.finish(id, Err(Failure::PoolTimeout));
         }
-        for line in &mut self.lines {
-            for expected in &mut line.expected {
+        for connection in &mut self.connections {
+            for expected in &mut connection.expected {
                 let Some(id) = expected.call else { continue };
                 if !is_overdue(calls.0[id].since + settings.timeout) {
                     break;
@@ -190,7 +205,7 @@ impl Pool {
     }
 }
 
-impl Line {
+impl Connection {
     #[inline(always)]
     fn append(
         &mut self,
@@ -210,4 +225,15 @@ impl Line {
         self.expected.push_back(Expected { call, takes_room: call.is_some(), request_size });
         meter.commands.update(|commands| commands + 1);
     }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// Per node.
+    pub connections: u32,
+    pub pipeline: u32,
+    pub pool_timeout: Duration,
+    pub timeout: Duration,
+    /// False for hotshard's own housekeeping, which no limit or fault of the link applies to.
+    pub crosses_link: bool,
 }

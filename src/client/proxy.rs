@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use redis::{Value, cmd};
 
 use super::{Error, Node, Topology};
-use crate::keyspace::{Slot, SlotMap};
+use crate::workload::keyspace::{Slot, SlotMap};
 
 /// `seed` announced `topology`, and is not in it under the address that we know. That is also true
 /// of a node behind a DNS name or a NAT, but only a node redirects, and knows its own id.

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::{Cluster, Command, Encoder, MadeKeys, NodeId, Shard, Topology};
-use crate::keyspace::{Part, Place, SlotMap};
-use crate::os::clock::Moment;
+use crate::base::runtime::CachedInstant;
+use crate::workload::keyspace::{Part, RedisKey, SlotMap};
 
 const READ_BUFFER: usize = 256 * 1024;
 
@@ -35,7 +35,7 @@ pub(super) struct Meter {
     pub commands: Cell<u64>,
     pub bytes: Cell<u64>,
     /// When the node last sent anything.
-    pub heard: Cell<Moment>,
+    pub heard: Cell<CachedInstant>,
 }
 
 pub struct Router {
@@ -73,10 +73,10 @@ impl Router {
 
     /// The node that `choose` picks from the shard of `place`.
     #[inline(always)]
-    pub fn route(&self, place: Place, choose: impl FnOnce(&Shard) -> NodeId) -> NodeId {
+    pub fn route(&self, redis_key: RedisKey, choose: impl FnOnce(&Shard) -> NodeId) -> NodeId {
         let topology = self.topology.borrow();
         let shard = if topology.is_cluster() {
-            topology.shard_of(self.encoder.keyspace.slot(place))
+            topology.shard_of(self.encoder.keyspace.slot(redis_key))
         } else {
             0
         };
@@ -84,8 +84,8 @@ impl Router {
     }
 
     #[inline]
-    pub fn primary(&self, place: Place) -> NodeId {
-        self.route(place, |shard| shard.primary)
+    pub fn primary(&self, redis_key: RedisKey) -> NodeId {
+        self.route(redis_key, |shard| shard.primary)
     }
 
     /// The traffic to each node since the last call.
@@ -108,17 +108,17 @@ impl Router {
     #[inline(always)]
     pub(super) fn note(&self, command: Command) {
         if self.made.is_some() && command.op.creates() {
-            self.note_made(command.place);
+            self.note_made(command.redis_key);
         }
     }
 
-    fn note_made(&self, place: Place) {
+    fn note_made(&self, redis_key: RedisKey) {
         // A lock on a key that exists nowhere lapses by itself, and there is no end to those.
         if let Some(made) = &self.made
-            && place.key.exists()
-            && (place.part == Part::Lock || !self.encoder.keyspace.is_preloaded(place.key))
+            && redis_key.key.exists()
+            && (redis_key.part == Part::Lock || !self.encoder.keyspace.is_preloaded(redis_key.key))
         {
-            made.note(place);
+            made.note(redis_key);
         }
     }
 }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::router::Meter;
 use super::{Error, Node, NodeId, Router};
-use crate::os::clock::{self, Moment};
+use crate::base::runtime::{CachedInstant, clock};
 
 /// About what a message takes on the wire, beyond the names in it.
 const FRAMING: usize = 32;
@@ -25,7 +25,7 @@ pub struct Subscription {
     node: Arc<Node>,
     meter: Rc<Meter>,
     /// Each with when it has crossed the link. `None` is the end of the connection.
-    notices: UnboundedReceiver<(Moment, usize, Option<Notice>)>,
+    notices: UnboundedReceiver<(CachedInstant, usize, Option<Notice>)>,
     _connection: MultiplexedConnection,
 }
 
@@ -44,7 +44,7 @@ impl Subscription {
                     (PushKind::Disconnection, _) => (0, None),
                     _ => return Ok(()),
                 };
-                sender.send((source.link.cross(Moment::now(), 0, size as u64), size, notice))
+                sender.send((source.link.cross(CachedInstant::now(), 0, size as u64), size, notice))
             },
         );
         node.link.uncut().await;

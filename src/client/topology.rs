@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use redis::{FromRedisValue, Value};
 
 use super::NodeId;
-use crate::keyspace::{Slot, SlotMap};
+use crate::workload::keyspace::{Slot, SlotMap};
 
 /// What a cluster announces for a node whose host it does not know.
 pub(super) const UNKNOWN_HOST: &str = "?";

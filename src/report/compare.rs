@@ -4,24 +4,24 @@ use std::path::Path;
 
 use super::charts::Scoreboard;
 use super::draw::{Pen, Picture};
-use super::story::{Entry, Metric, Story, gains, list};
+use super::summary::{Metric, Summary, TrialSummary, improvements, list};
 use super::tables::Table;
 use super::{Error, files, terminal};
-use crate::results::figures::rate;
+use crate::base::figures::rate;
 use crate::results::{Phase, Run, Verdict};
 
 pub struct Comparison<'a> {
-    before: Story<'a>,
-    after: Story<'a>,
+    before: Summary<'a>,
+    after: Summary<'a>,
 }
 
 /// One trial in the two runs.
-type Pair<'a> = (Option<&'a Entry>, Option<&'a Entry>);
+type Pair<'a> = (Option<&'a TrialSummary>, Option<&'a TrialSummary>);
 
 impl<'a> Comparison<'a> {
     pub fn new(before: &'a Run, after: &'a Run) -> Self {
-        let before = Story::new(before);
-        let after = Story::focused(after, before.focus.as_deref());
+        let before = Summary::new(before);
+        let after = Summary::focused(after, before.focus.as_deref());
         Self { before, after }
     }
 
@@ -51,12 +51,12 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn picture(&self) -> Picture {
-        let named = |(place, side, entry): (usize, &str, &Entry)| {
+        let named = |(place, side, entry): (usize, &str, &TrialSummary)| {
             let label = format!("{}, {side}", entry.label);
             let pen = if side == "before" { Pen::nth(place).faded() } else { Pen::nth(place) };
-            (Entry { label, ..entry.clone() }, pen)
+            (TrialSummary { label, ..entry.clone() }, pen)
         };
-        let entries: Vec<(Entry, Pen)> = self.rows().into_iter().map(named).collect();
+        let entries: Vec<(TrialSummary, Pen)> = self.rows().into_iter().map(named).collect();
         let rows = entries.iter().map(|(entry, pen)| (entry, *pen)).collect();
         let mut picture =
             Picture::new("compare", self.headline(), self.differences().join(" "), self.setting());
@@ -64,7 +64,7 @@ impl<'a> Comparison<'a> {
         let mut metrics = self.metrics();
         let comparable = Metric::Peak.limit(&self.before) == Metric::Peak.limit(&self.after);
         metrics.retain(|&metric| metric != Metric::Peak || comparable);
-        picture.row(&[&Scoreboard { story: &self.after, rows }.board(&metrics)]);
+        picture.row(&[&Scoreboard { summary: &self.after, rows }.bar_table(&metrics)]);
         picture
     }
 
@@ -87,7 +87,7 @@ impl<'a> Comparison<'a> {
         kept.chain(added.map(|new| (None, Some(new)))).collect()
     }
 
-    fn rows(&self) -> Vec<(usize, &'static str, &Entry)> {
+    fn rows(&self) -> Vec<(usize, &'static str, &TrialSummary)> {
         let sides = self.pairs().into_iter().enumerate().flat_map(|(place, (before, after))| {
             [
                 before.map(|entry| (place, "before", entry)),
@@ -100,18 +100,19 @@ impl<'a> Comparison<'a> {
     fn headline(&self) -> String {
         let pairs: Vec<_> =
             self.pairs().into_iter().filter_map(|(old, new)| old.zip(new)).collect();
-        let those = |test: &dyn Fn(&Entry, &Entry) -> bool, one: &str, many: &str| {
+        let those = |test: &dyn Fn(&TrialSummary, &TrialSummary) -> bool, one: &str, many: &str| {
             let found = pairs.iter().filter(|(old, new)| test(old, new));
             let names: Vec<String> = found.map(|(_, new)| new.mention()).collect();
             let verb = if names.len() == 1 { one } else { many };
             (!names.is_empty()).then(|| format!("{} {verb}", list(&names)))
         };
-        let fails = |entry: &Entry| entry.trial.verdict == Some(Verdict::Fail);
-        let turned = |a: &Entry, b: &Entry| a.passes() && fails(b);
-        let improved = |a: &Entry, b: &Entry| !gains(a, b).is_empty();
-        let steady = |a: &Entry, b: &Entry| !turned(a, b) && !turned(b, a);
-        let moved =
-            |a: &Entry, b: &Entry| (steady(a, b) && improved(a, b), steady(a, b) && improved(b, a));
+        let fails = |entry: &TrialSummary| entry.trial.verdict == Some(Verdict::Fail);
+        let turned = |a: &TrialSummary, b: &TrialSummary| a.passes() && fails(b);
+        let improved = |a: &TrialSummary, b: &TrialSummary| !improvements(a, b).is_empty();
+        let steady = |a: &TrialSummary, b: &TrialSummary| !turned(a, b) && !turned(b, a);
+        let moved = |a: &TrialSummary, b: &TrialSummary| {
+            (steady(a, b) && improved(a, b), steady(a, b) && improved(b, a))
+        };
         let changes = [
             those(&turned, "no longer meets the goal", "no longer meet the goal"),
             those(&|old, new| turned(new, old), "now meets the goal", "now meet the goal"),
@@ -160,7 +161,7 @@ impl<'a> Comparison<'a> {
     fn rate_difference(&self) -> Option<String> {
         let (old, new) = (self.before.entries.first()?, self.after.entries.first()?);
         let offered =
-            |entry: &Entry, phase: &Phase| entry.rate(phase.stats.offered, phase.duration_s);
+            |entry: &TrialSummary, phase: &Phase| entry.rate(phase.stats.offered, phase.duration_s);
         let phases = old.trial.measured_phases().zip(new.trial.measured_phases());
         let differing = phases.filter(|(a, b)| {
             // Random arrivals differ by chance, by about the root of their number.

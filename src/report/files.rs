@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::os::replace_file;
+use crate::base::os::replace_file;
 
 pub const PAGE: &str = "report.html";
 pub const SUMMARY: &str = "summary.md";

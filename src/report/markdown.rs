@@ -1,27 +1,29 @@
 //! `summary.md`: the report in brief, for a pull request or a ticket.
 
-use super::story::{Story, plain};
+use super::summary::Summary;
 use super::tables::{self, Table};
+use crate::base::text::plain;
 
-pub fn summary(story: &Story) -> String {
-    let headline = story.headline();
+pub fn summary(summary: &Summary) -> String {
+    let headline = summary.headline();
     let mut blocks = vec![format!("# {}", escape(&headline.claim)), escape(&headline.caveats)];
-    blocks.extend([escape(&story.setting()), "![The run in one picture](summary.png)".into()]);
-    blocks.extend(tables::overview(story, usize::MAX).as_ref().map(table));
-    let warnings = story.warnings();
+    blocks.extend([escape(&summary.setting()), "![The run in one picture](summary.png)".into()]);
+    blocks.extend(tables::overview(summary, usize::MAX).as_ref().map(table));
+    let warnings = summary.warnings();
     if !warnings.is_empty() {
         let items: Vec<String> =
             warnings.iter().map(|text| format!("- {}", escape(text))).collect();
         blocks.push(format!("## Warnings\n\n{}", items.join("\n")));
     }
-    let top_keys = tables::top_keys(story).map(|mut keys| {
+    let top_keys = tables::top_keys(summary).map(|mut keys| {
         keys.rows.truncate(3);
         keys
     });
-    let rest = tables::findings(story).into_iter().chain(top_keys).chain(tables::slowest(story, 1));
+    let rest =
+        tables::findings(summary).into_iter().chain(top_keys).chain(tables::slowest(summary, 1));
     blocks.extend(rest.map(|rest| table(&rest)));
     // An indented block has no closing fence that the command could contain.
-    blocks.extend(story.command().map(|command| format!("## To repeat\n\n    {command}")));
+    blocks.extend(summary.command().map(|command| format!("## To repeat\n\n    {command}")));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
 }

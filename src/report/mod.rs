@@ -12,7 +12,8 @@ mod files;
 mod hlog;
 mod markdown;
 mod page;
-mod story;
+mod scan;
+mod summary;
 mod tables;
 mod terminal;
 #[cfg(test)]
@@ -23,8 +24,7 @@ use std::path::Path;
 pub use compare::Comparison;
 pub use files::Error;
 pub use hlog::file_stem;
-use story::Story;
-pub use story::{plain, plain_lines};
+use summary::Summary;
 pub(crate) use tables::Table;
 pub(crate) use terminal::sections;
 
@@ -32,7 +32,7 @@ use crate::results::Run;
 
 /// The run as a terminal shows it: the headline, the tables and the warnings.
 pub fn table(run: &Run) -> String {
-    terminal::report(&Story::new(run))
+    terminal::report(&Summary::new(run))
 }
 
 /// Writes every file of the report but `result.json`.
@@ -43,11 +43,11 @@ pub fn write(run: &Run, dir: &Path) -> Result<(), Error> {
 /// As [`write`], showing only the trials with these names, if any are given.
 pub fn write_only(run: &Run, names: &[String], dir: &Path) -> Result<(), Error> {
     let shown = run.only(names);
-    let story = Story::new(&shown);
-    let pictures = charts::all(&story);
+    let summary = Summary::new(&shown);
+    let pictures = charts::all(&summary);
     let mut all = hlog::files(run);
-    all.push((files::SUMMARY.into(), markdown::summary(&story).into()));
-    all.push((files::PAGE.into(), page::html(&story, &pictures).into()));
+    all.push((files::SUMMARY.into(), markdown::summary(&summary).into()));
+    all.push((files::PAGE.into(), page::html(&summary, &pictures).into()));
     all.extend(pictures.iter().map(|picture| (format!("{}.png", picture.name), picture.png())));
     files::save(dir, &all)
 }

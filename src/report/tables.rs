@@ -1,8 +1,9 @@
 //! The tables of a report, as plain text for the terminal, Markdown and the page to dress.
 
-use super::story::{Entry, Metric, Story, plain};
-use crate::results::figures::{bytes, count, millis, percent, rate, seconds};
-use crate::results::{Fault, Node, Phase, Role, SlowRequest, Stats, TopKey};
+use super::summary::{Metric, Summary, TrialSummary};
+use crate::base::figures::{bytes, count, millis, percent, rate, seconds};
+use crate::base::text::plain;
+use crate::results::{Fault, NodeStats, Phase, Role, SlowRequest, Stats, TopKey};
 
 pub struct Table {
     pub title: String,
@@ -51,13 +52,13 @@ impl Table {
 
 /// A table whose first column names the trial, with any number of rows for each.
 fn by_trial<'a, Rows: IntoIterator<Item = Vec<String>>>(
-    story: &'a Story,
+    summary: &'a Summary,
     title: &str,
     columns: &[&str],
-    rows: impl Fn(&'a Entry) -> Rows,
+    rows: impl Fn(&'a TrialSummary) -> Rows,
 ) -> Option<Table> {
     let mut table = Table::new(title, &[&["trial"], columns].concat());
-    for entry in &story.entries {
+    for entry in &summary.entries {
         for cells in rows(entry) {
             table.push(entry.index, [entry.label.clone()].into_iter().chain(cells));
         }
@@ -72,7 +73,7 @@ fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
 const STATS: [&str; 9] =
     ["#offered", "#served", "#shed", "#timed out", "#failed", "#stale", "#p50", "#p99", "#max"];
 
-fn stats_cells(entry: &Entry, stats: &Stats) -> Vec<String> {
+fn stats_cells(entry: &TrialSummary, stats: &Stats) -> Vec<String> {
     let share = |count| stats.share(count).filter(|_| count > 0).map(percent).unwrap_or_default();
     let stale = stats.stale.filter(|&stale| stale > 0 && stats.ok > 0);
     let latency = &stats.latency_ms;
@@ -84,12 +85,12 @@ fn stats_cells(entry: &Entry, stats: &Stats) -> Vec<String> {
 }
 
 /// Each trial's leading figures, its verdict, and at most `costs` of its costs.
-pub fn overview(story: &Story, costs: usize) -> Option<Table> {
-    let mut metrics = story.leading_metrics();
+pub fn overview(summary: &Summary, costs: usize) -> Option<Table> {
+    let mut metrics = summary.leading_metrics();
     metrics.push(Metric::Peak);
-    let names: Vec<String> = metrics.iter().map(|m| format!("#{}", m.heading(story))).collect();
+    let names: Vec<String> = metrics.iter().map(|m| format!("#{}", m.heading(summary))).collect();
     let columns: Vec<&str> = names.iter().map(String::as_str).chain(["verdict", "cost"]).collect();
-    by_trial(story, &format!("Trials{}", story.during()), &columns, |entry| {
+    by_trial(summary, &format!("Trials{}", summary.during()), &columns, |entry| {
         let remarks: Vec<String> = entry.remarks().into_iter().take(costs).collect();
         let figures = metrics.iter().map(|metric| metric.label_with_spread(entry));
         [figures.chain([entry.verdict().into(), remarks.join("; ")]).collect()]
@@ -97,20 +98,21 @@ pub fn overview(story: &Story, costs: usize) -> Option<Table> {
 }
 
 /// The tables that only some scenarios have, and that their readers came for.
-pub fn findings(story: &Story) -> Vec<Table> {
+pub fn findings(summary: &Summary) -> Vec<Table> {
     let tables = [groups, origin, faults, stock, counters, detection];
-    tables.into_iter().filter_map(|table| table(story)).collect()
+    tables.into_iter().filter_map(|table| table(summary)).collect()
 }
 
 /// The tables for looking things up.
-pub fn details(story: &Story) -> Vec<Table> {
-    let tables = [phases(story), audiences(story), nodes(story), errors(story), top_keys(story)];
-    tables.into_iter().chain([slowest(story, usize::MAX)]).flatten().collect()
+pub fn details(summary: &Summary) -> Vec<Table> {
+    let tables =
+        [phases(summary), audiences(summary), nodes(summary), errors(summary), top_keys(summary)];
+    tables.into_iter().chain([slowest(summary, usize::MAX)]).flatten().collect()
 }
 
-fn groups(story: &Story) -> Option<Table> {
+fn groups(summary: &Summary) -> Option<Table> {
     let columns = ["group", "#offered", "#served", "#p99", "#origin queries"];
-    by_trial(story, "Key groups", &columns, |entry| {
+    by_trial(summary, "Key groups", &columns, |entry| {
         let groups = entry.trial.groups.iter().filter(|_| entry.trial.groups.len() > 1);
         groups.map(|group| {
             let queries =
@@ -126,12 +128,12 @@ fn groups(story: &Story) -> Option<Table> {
     })
 }
 
-fn counts<const N: usize>(entry: &Entry, numbers: [u64; N]) -> Vec<String> {
+fn counts<const N: usize>(entry: &TrialSummary, numbers: [u64; N]) -> Vec<String> {
     numbers.map(|number| count(entry.per_round(number))).into()
 }
 
-fn origin(story: &Story) -> Option<Table> {
-    by_trial(story, "Origin", &["#queries", "#most in use", "#most waiting", "#pool"], |entry| {
+fn origin(summary: &Summary) -> Option<Table> {
+    by_trial(summary, "Origin", &["#queries", "#most in use", "#most waiting", "#pool"], |entry| {
         entry.trial.origin.as_ref().map(|origin| {
             let used = [origin.queries, origin.peak_in_use.into(), origin.peak_waiting.into()];
             [counts(entry, used), vec![count(origin.connections.into())]].concat()
@@ -139,8 +141,8 @@ fn origin(story: &Story) -> Option<Table> {
     })
 }
 
-fn faults(story: &Story) -> Option<Table> {
-    by_trial(story, "Faults", &["fault", "#from", "#until", "#time to recover"], |entry| {
+fn faults(summary: &Summary) -> Option<Table> {
+    by_trial(summary, "Faults", &["fault", "#from", "#until", "#time to recover"], |entry| {
         entry.trial.faults.iter().map(|fault: &Fault| {
             let rounds = entry.each_round().iter().flat_map(|round| &round.trial.faults);
             let times = rounds.filter(|seen| seen.is_like(fault)).map(|seen| seen.recovery_s);
@@ -155,7 +157,7 @@ fn faults(story: &Story) -> Option<Table> {
     })
 }
 
-fn stock(story: &Story) -> Option<Table> {
+fn stock(summary: &Summary) -> Option<Table> {
     let columns = [
         "#units",
         "#sold",
@@ -167,7 +169,7 @@ fn stock(story: &Story) -> Option<Table> {
         "#lost",
         "#returned",
     ];
-    by_trial(story, "Stock audit", &columns, |entry| {
+    by_trial(summary, "Stock audit", &columns, |entry| {
         entry.trial.stock.as_ref().map(|s| {
             let sales = counts(entry, [s.units, s.sold, s.oversold, s.remaining, s.stranded]);
             [sales, counts(entry, [s.false_sellouts, s.unknown, s.lost_writes, s.returned])]
@@ -176,18 +178,18 @@ fn stock(story: &Story) -> Option<Table> {
     })
 }
 
-fn counters(story: &Story) -> Option<Table> {
+fn counters(summary: &Summary) -> Option<Table> {
     let columns = ["#acknowledged", "#in Redis", "#unknown", "#lost"];
-    by_trial(story, "Counter audit", &columns, |entry| {
+    by_trial(summary, "Counter audit", &columns, |entry| {
         let audit = entry.trial.counters.as_ref();
         audit.map(|c| counts(entry, [c.acknowledged, c.stored, c.unknown, c.lost_writes]))
     })
 }
 
-fn detection(story: &Story) -> Option<Table> {
+fn detection(summary: &Summary) -> Option<Table> {
     let columns =
         ["detector", "#keys found", "#slowest", "#precision", "#recall", "#commands", "#read"];
-    by_trial(story, "Detection", &columns, |entry| {
+    by_trial(summary, "Detection", &columns, |entry| {
         entry.trial.detection.as_ref().map(|detection| {
             let found = detection.onsets.iter().filter_map(|onset| onset.found_after_s);
             vec![
@@ -203,8 +205,8 @@ fn detection(story: &Story) -> Option<Table> {
     })
 }
 
-fn phases(story: &Story) -> Option<Table> {
-    by_trial(story, "Phases", &[&["phase"], &STATS[..], &["verdict"]].concat(), |entry| {
+fn phases(summary: &Summary) -> Option<Table> {
+    by_trial(summary, "Phases", &[&["phase"], &STATS[..], &["verdict"]].concat(), |entry| {
         entry.trial.phases.iter().map(|phase: &Phase| {
             let verdict = match &entry.trial.goal {
                 _ if phase.warmup => "warm-up",
@@ -217,19 +219,19 @@ fn phases(story: &Story) -> Option<Table> {
     })
 }
 
-fn audiences(story: &Story) -> Option<Table> {
+fn audiences(summary: &Summary) -> Option<Table> {
     let columns = [&["requests"], &STATS[..]].concat();
-    by_trial(story, "Hot requests and bystanders, over all phases", &columns, |entry| {
+    by_trial(summary, "Hot requests and bystanders, over all phases", &columns, |entry| {
         let trial = &entry.trial;
         [("all", &trial.total), ("hot", &trial.hot), ("bystanders", &trial.bystanders)]
             .map(|(name, stats)| [vec![name.into()], stats_cells(entry, stats)].concat())
     })
 }
 
-fn nodes(story: &Story) -> Option<Table> {
+fn nodes(summary: &Summary) -> Option<Table> {
     let columns = ["node", "#shard", "role", "#demand", "#at its peak", "#sent", "#traffic"];
-    by_trial(story, "Nodes", &columns, |entry| {
-        entry.trial.nodes.iter().enumerate().map(|(index, node): (usize, &Node)| {
+    by_trial(summary, "Nodes", &columns, |entry| {
+        entry.trial.nodes.iter().enumerate().map(|(index, node): (usize, &NodeStats)| {
             let during =
                 |phase: &Phase| Some(entry.rate(*phase.demand.get(index)?, phase.duration_s));
             vec![
@@ -245,16 +247,16 @@ fn nodes(story: &Story) -> Option<Table> {
     })
 }
 
-fn errors(story: &Story) -> Option<Table> {
-    by_trial(story, "Errors", &["error", "#requests"], |entry| {
+fn errors(summary: &Summary) -> Option<Table> {
+    by_trial(summary, "Errors", &["error", "#requests"], |entry| {
         let errors = entry.trial.errors.iter();
         errors.map(|(error, &number)| vec![error.clone(), count(entry.per_round(number))])
     })
 }
 
 /// The first trial's: every trial is offered the same keys.
-pub fn top_keys(story: &Story) -> Option<Table> {
-    let first = story.entries.first()?;
+pub fn top_keys(summary: &Summary) -> Option<Table> {
+    let first = summary.entries.first()?;
     let mut table = Table::new(
         format!("Top keys in {}", first.label),
         &["key", "#requests", "#share", "#shard"],
@@ -268,12 +270,12 @@ pub fn top_keys(story: &Story) -> Option<Table> {
 }
 
 /// At most `each` requests of each trial.
-pub fn slowest(story: &Story, each: usize) -> Option<Table> {
+pub fn slowest(summary: &Summary, each: usize) -> Option<Table> {
     let columns = [
         "id", "key", "hot", "request", "#due", "outcome", "#latency", "#limiter", "#pool",
         "#Redis", "#lock", "#origin",
     ];
-    by_trial(story, "Slowest requests", &columns, |entry| {
+    by_trial(summary, "Slowest requests", &columns, |entry| {
         entry.trial.slowest.iter().take(each).map(|request: &SlowRequest| {
             let SlowRequest { limiter_ms, pool_ms, redis_ms, lock_ms, origin_ms, .. } = *request;
             let mut cells = vec![

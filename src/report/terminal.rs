@@ -6,15 +6,16 @@ use comfy_table::{
 };
 use console::{measure_text_width, style};
 
-use super::story::{Story, plain};
+use super::summary::Summary;
 use super::tables::{self, Column, Table};
+use crate::base::text::plain;
 
 const WIDTH: usize = 100;
 
-pub fn report(story: &Story) -> String {
-    let tables = tables::overview(story, 2).into_iter().chain(tables::findings(story));
-    let warnings = story.warnings().into_iter().map(|warning| format!("warning: {warning}"));
-    sections(&story.headline().to_string(), &story.setting(), tables, warnings)
+pub fn report(summary: &Summary) -> String {
+    let tables = tables::overview(summary, 2).into_iter().chain(tables::findings(summary));
+    let warnings = summary.warnings().into_iter().map(|warning| format!("warning: {warning}"));
+    sections(&summary.headline().to_string(), &summary.setting(), tables, warnings)
 }
 
 pub fn sections(

@@ -8,8 +8,6 @@ const LATE_MICROS: u64 = 10_000;
 const BEHIND: f64 = 0.05;
 /// A shorter stall is not worth a line.
 const HICCUP_MS: f64 = 50.0;
-/// The first words of the faults that cannot take a write away from Redis.
-const LOSSLESS_FAULTS: [&str; 4] = ["delay", "slow", "drop", "delete"];
 
 impl Trial {
     /// Its name, with the swept value if there is one.
@@ -39,14 +37,14 @@ impl Trial {
         }
         self.verdict = self.decide();
         self.warnings.retain(|warning| !warning.is_judged());
-        let doubts = [
-            self.generator_doubt(),
+        let warnings = [
+            self.generator_warning(),
             self.misses(),
             self.lost_writes(),
-            self.unaged(),
+            self.staleness_unknown(),
             self.unjudged(),
         ];
-        self.warnings.extend(doubts.into_iter().flatten());
+        self.warnings.extend(warnings.into_iter().flatten());
     }
 
     fn decide(&self) -> Option<Verdict> {
@@ -57,13 +55,15 @@ impl Trial {
         }
         let misfired =
             self.warnings.iter().any(|warning| matches!(warning, Warning::FaultFailed { .. }));
-        let unproven =
-            !self.complete || misfired || self.unjudged().is_some() || self.unaged().is_some();
+        let unproven = !self.complete
+            || misfired
+            || self.unjudged().is_some()
+            || self.staleness_unknown().is_some();
         let phases = self.measured_phases().map(|phase| goal.verdict(phase));
         Some(Verdict::all(phases.chain(unproven.then_some(Verdict::Inconclusive))))
     }
 
-    fn generator_doubt(&self) -> Option<Warning> {
+    fn generator_warning(&self) -> Option<Warning> {
         let lag = self.generator.lag_ms.histogram();
         let late = lag.len() - lag.count_between(0, LATE_MICROS);
         let decided = |phase: &Phase| {
@@ -88,8 +88,7 @@ impl Trial {
     fn lost_writes(&self) -> Option<Warning> {
         let stock = self.stock.as_ref().map_or(0, |stock| stock.lost_writes);
         let count = stock + self.counters.as_ref().map_or(0, |counters| counters.lost_writes);
-        let lossless = |label: &str| LOSSLESS_FAULTS.iter().any(|word| label.starts_with(word));
-        let explained = self.faults.iter().any(|fault| !lossless(&fault.label));
+        let explained = self.faults.iter().any(|fault| fault.can_lose_writes);
         (count > 0 && !explained).then_some(Warning::LostWrites { count })
     }
 
@@ -102,7 +101,7 @@ impl Trial {
     }
 
     /// A bound on staleness that could not be checked.
-    fn unaged(&self) -> Option<Warning> {
+    fn staleness_unknown(&self) -> Option<Warning> {
         self.goal.as_ref()?.staleness_ms?;
         (self.total.ok > 0 && self.total.stale.is_none()).then_some(Warning::StalenessUnknown)
     }

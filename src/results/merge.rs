@@ -1,6 +1,6 @@
 //! Joins the slices of a distributed run into an ordinary result.
 
-use super::{Node, Run, Trial, Warning};
+use super::{NodeStats, Run, Trial, Warning};
 
 /// A slice that starts later than this puts its requests in the wrong intervals.
 const LATE_S: f64 = 0.25;
@@ -74,10 +74,10 @@ fn in_order(runs: &[Run]) -> Result<Vec<&Run>, MergeError> {
 
 /// One trial from its parts, slice 0's first.
 fn join(mut parts: Vec<Trial>) -> Trial {
-    let mut nodes: Vec<Node> = Vec::new();
+    let mut nodes: Vec<NodeStats> = Vec::new();
     for node in parts.iter().flat_map(|part| &part.nodes) {
         if nodes.iter().all(|known| known.address != node.address) {
-            nodes.push(Node { demand: 0, commands: 0, bytes: 0, ..node.clone() });
+            nodes.push(NodeStats { demand: 0, commands: 0, bytes: 0, ..node.clone() });
         }
     }
     parts.iter_mut().for_each(|part| reorder(part, &nodes));
@@ -100,15 +100,16 @@ fn join(mut parts: Vec<Trial>) -> Trial {
 }
 
 /// Each slice lists the nodes in the order that it met them.
-fn reorder(trial: &mut Trial, nodes: &[Node]) {
-    let place = |node: &Node| trial.nodes.iter().position(|own| own.address == node.address);
+fn reorder(trial: &mut Trial, nodes: &[NodeStats]) {
+    let place = |node: &NodeStats| trial.nodes.iter().position(|own| own.address == node.address);
     let places: Vec<Option<usize>> = nodes.iter().map(place).collect();
     let phases = trial.phases.iter_mut().map(|phase| &mut phase.demand);
     for demand in phases.chain(trial.intervals.iter_mut().map(|interval| &mut interval.demand)) {
         *demand =
             places.iter().map(|&at| *at.and_then(|at| demand.get(at)).unwrap_or(&0)).collect();
     }
-    let own = |(node, at): (&Node, &Option<usize>)| at.map_or(node, |at| &trial.nodes[at]).clone();
+    let own =
+        |(node, at): (&NodeStats, &Option<usize>)| at.map_or(node, |at| &trial.nodes[at]).clone();
     trial.nodes = nodes.iter().zip(&places).map(own).collect();
 }
 

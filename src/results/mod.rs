@@ -1,14 +1,14 @@
 //! What a run measured: the stored format, and all that is worked out from it.
 
 mod distribution;
-pub mod figures;
-mod goal;
 mod judge;
 mod merge;
+mod migrate;
 mod recovery;
 mod run;
 #[cfg(test)]
 pub mod sample;
+mod slo;
 mod stats;
 mod store;
 mod sum;
@@ -18,9 +18,9 @@ mod trial;
 mod warning;
 
 pub use distribution::{Distribution, Micros, empty_histogram};
-pub use goal::Breach;
 pub use merge::MergeError;
 pub use run::*;
+pub use slo::Breach;
 pub use stats::Stats;
 pub use store::{RESULT_FILE, StoreError};
 pub use trial::*;

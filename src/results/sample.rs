@@ -72,17 +72,17 @@ pub fn times(samples: u64, most_ms: f64) -> Distribution {
 
 impl Spike {
     pub fn trial(&self) -> Trial {
-        let node = |index: usize| Node {
+        let node = |index: usize| NodeStats {
             address: format!("127.0.0.1:{}", 7000 + index),
             shard: index as u32 % 3 + 1,
             role: if index < 3 { Role::Primary } else { Role::Replica },
-            ..Node::default()
+            ..NodeStats::default()
         };
         let mut trial = Trial {
             name: self.name.clone(),
             complete: true,
             started: 1_800_000_000.0,
-            goal: Some(Goal { success: Some(0.999), p99_ms: Some(50.0), ..Goal::default() }),
+            goal: Some(Slo { success: Some(0.999), p99_ms: Some(50.0), ..Slo::default() }),
             nodes: (0..self.demand.len()).map(node).collect(),
             setup: Setup {
                 server: Some("Redis 7.0.15".into()),
@@ -162,7 +162,14 @@ impl Spike {
 }
 
 pub fn fault(label: &str, start_s: f64, end_s: f64) -> Fault {
-    Fault { label: label.into(), start_s, end_s: Some(end_s), planned: true, recovery_s: None }
+    Fault {
+        label: label.into(),
+        start_s,
+        end_s: Some(end_s),
+        planned: true,
+        can_lose_writes: true,
+        recovery_s: None,
+    }
 }
 
 impl Trial {

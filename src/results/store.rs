@@ -5,8 +5,9 @@ use std::{fs, io, iter};
 
 use serde_json::Value;
 
+use super::migrate::migrate;
 use super::{FORMAT, Run, distribution};
-use crate::os::replace_file;
+use crate::base::os::replace_file;
 
 pub const RESULT_FILE: &str = "result.json";
 
@@ -53,7 +54,7 @@ impl Run {
             Err(source) => return Err(StoreError::Read { path, source }),
         };
         let damaged = |reason: String| StoreError::Damaged { path: path.clone(), reason };
-        let json: Value = serde_json::from_slice(&bytes).map_err(|e| damaged(e.to_string()))?;
+        let mut json: Value = serde_json::from_slice(&bytes).map_err(|e| damaged(e.to_string()))?;
         match json["format"].as_u64() {
             Some(format) if format > FORMAT.into() => {
                 return Err(StoreError::Newer { path, format });
@@ -66,6 +67,7 @@ impl Run {
                 return Err(damaged(format!("{field}{flaw}")));
             }
         }
+        migrate(&mut json);
         serde_path_to_error::deserialize(json).map_err(|error| damaged(error.to_string()))
     }
 }

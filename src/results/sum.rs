@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::AddAssign;
 
 use super::{Costs, Counters, Detection, Fault, Interval, Origin, Phase, Stock, Trial};
+use crate::base::add_each;
 
 impl Trial {
     /// Adds the counts and histograms of `others` to this trial's. Lists line up by position,
@@ -74,12 +75,6 @@ impl Trial {
         new.retain(|warning| !self.warnings.iter().any(|known| known.is_of_same_kind(warning)));
         self.warnings.extend(new);
     }
-}
-
-/// Where `parts` is the longer, as after an interruption, its tail is kept as it is.
-fn add_each<T: Clone>(sums: &mut Vec<T>, parts: &[T], add: impl Fn(&mut T, &T)) {
-    sums.iter_mut().zip(parts).for_each(|(sum, part)| add(sum, part));
-    sums.extend(parts.iter().skip(sums.len()).cloned());
 }
 
 fn add_counts(sums: &mut Vec<u64>, parts: &[u64]) {

@@ -24,13 +24,13 @@ pub struct Trial {
     /// Judged in part.
     pub warnings: Vec<Warning>,
     pub setup: Setup,
-    pub goal: Option<Goal>,
+    pub goal: Option<Slo>,
     pub total: Stats,
     pub hot: Stats,
     pub bystanders: Stats,
     pub phases: Vec<Phase>,
     pub groups: Vec<Group>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeStats>,
     /// Judged: the busiest node's demand per second, in its busiest phase.
     pub peak: f64,
     /// Judged: that demand over the mean of the nodes.
@@ -84,11 +84,13 @@ pub struct Setup {
     /// True if a mechanism was told the hot keys in advance.
     pub foresight: bool,
     pub hot_keys: Vec<String>,
+    /// Whether a mechanism answers from a copy that may be out of date.
+    pub may_be_stale: bool,
 }
 
 /// The `slo`. `success` is a fraction.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Goal {
+pub struct Slo {
     pub success: Option<f64>,
     pub p50_ms: Option<f64>,
     pub p99_ms: Option<f64>,
@@ -134,7 +136,7 @@ pub struct Group {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Node {
+pub struct NodeStats {
     pub address: String,
     /// From 1.
     pub shard: u32,
@@ -264,6 +266,8 @@ pub struct Fault {
     pub end_s: Option<f64>,
     /// False for a failover that hotshard saw but did not cause.
     pub planned: bool,
+    /// Whether it explains an acknowledged write that Redis does not show.
+    pub can_lose_writes: bool,
     /// Judged: from its start until service was healthy for good; 0 if it did no harm; null if
     /// service did not recover.
     pub recovery_s: Option<f64>,

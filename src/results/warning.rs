@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::figures::{count, millis, percent, seconds};
+use crate::base::figures::{count, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spelling::Time;
+use crate::base::spelling::Time;
 
 /// The simulated instances of your service.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -41,7 +41,7 @@ impl BuiltIn {
     pub fn named(name: &str) -> Result<Self, String> {
         BUILT_INS.iter().find(|built_in| built_in.name == name).copied().ok_or_else(|| {
             let names: Vec<_> = BUILT_INS.iter().map(|built_in| built_in.name).collect();
-            super::error::suggest(name, &names)
+            crate::base::text::suggest(name, &names)
         })
     }
 }

@@ -3,13 +3,14 @@
 //! A scenario is passed around, so none of these can run code, open a port or write a file, and a
 //! value is only ever a number or a word from this table.
 
+use Takes::{Bytes, Number, OneOf, Switch};
 use bytesize::ByteSize;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde_json::{Map, json};
 
-use super::error::{quote, suggest};
 use super::load::{parse_switch, parse_whole};
-use super::spelling::{Size, Word};
+use crate::base::spelling::{Size, Word};
+use crate::base::text::{quote, suggest};
 
 enum Takes {
     Switch,
@@ -17,7 +18,6 @@ enum Takes {
     Bytes,
     OneOf(&'static [&'static str]),
 }
-use Takes::{Bytes, Number, OneOf, Switch};
 
 const POLICIES: &[&str] = &[
     "noeviction",

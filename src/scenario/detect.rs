@@ -4,13 +4,17 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
-use super::spelling::{OptionalTime, Time};
+use crate::base::spelling::{OptionalTime, Time};
 
 const REPORT_EVERY: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr,
+)]
 #[serde(from = "Detector", into = "Detector")]
+#[strum(serialize_all = "snake_case")]
 pub enum Detect {
     #[default]
     Known,
@@ -28,14 +32,7 @@ pub enum Detect {
 impl Detect {
     /// As the scenario writes it.
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Known => "known",
-            Self::Client { .. } => "client",
-            Self::Proxy(_) => "proxy",
-            Self::Monitor(_) => "monitor",
-            Self::Lfu(_) => "lfu",
-            Self::Server(_) => "server",
-        }
+        self.into()
     }
 
     /// `None` for `known`, which counts nothing.
@@ -80,7 +77,7 @@ pub enum Scope {
 // `Detect` as it is written, with the client's threshold among its other settings.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-#[schemars(transform = super::schema::allow_bare_words)]
+#[schemars(transform = super::shapes::allow_bare_words)]
 enum Detector {
     /// The scenario's hot keys: foresight.
     Known,

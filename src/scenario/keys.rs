@@ -8,9 +8,10 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::schema::Command;
-use super::spelling::{OptionalTime, Time};
-use super::{Pattern, Range, Share, Trace};
+use super::shapes::Command;
+use super::{Pattern, Trace};
+use crate::base::spelling::{OptionalTime, Range, Time};
+use crate::base::units::Share;
 
 /// Keys that share a pattern, a popularity curve and a kind.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +53,7 @@ pub struct Group {
     pub unpaid: Option<Unpaid>,
     /// For `custom`: the commands that create a key, such as `[[HSET, $key, price, 10]]`.
     // Each command has `$key` as its only key, in second place.
-    #[schemars(with = "super::schema::Setup")]
+    #[schemars(with = "super::shapes::Setup")]
     pub setup: Vec<Vec<String>>,
     /// For `custom`: the command that reads, such as `[HGETALL, $key]`.
     #[schemars(with = "Option<Command>")]

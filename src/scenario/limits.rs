@@ -25,7 +25,6 @@ pub const ATTEMPTS: u32 = 100;
 pub const GROUPS: usize = 200;
 /// Per group. Ids pass through an `f64`, so they and the absent ones must stay below 2^53.
 pub const KEYS: u64 = 1_000_000_000_000;
-pub const KEY_LENGTH: usize = 1024;
 pub const HOT_KEYS: usize = 1000;
 /// The audit reads every one of them.
 pub const STOCK_KEYS: u64 = 1_000_000;
@@ -51,8 +50,6 @@ pub const SLOWDOWN: f64 = 10_000.0;
 pub const TRIALS: usize = 200;
 /// Of all phases together.
 pub const DURATION: Duration = Duration::from_hours(24);
-/// Any one length of time, such as a TTL.
-pub const TIME: Duration = Duration::from_hours(365 * 24);
 /// Requests per second.
 pub const RATE: f64 = 100_000_000.0;
 /// An `x` rate.

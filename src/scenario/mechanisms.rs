@@ -6,8 +6,8 @@ use schemars::{JsonSchema, Schema, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::spelling::{Time, Word, spelled_as_word};
-use super::{Rate, Share};
+use crate::base::spelling::{Time, Word, spelled_as_word};
+use crate::base::units::{Rate, Share};
 
 spelled_as_word!(TtlJitter);
 
@@ -186,7 +186,7 @@ impl Default for SplitValue {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-#[schemars(transform = super::schema::allow_bare_words)]
+#[schemars(transform = super::shapes::allow_bare_words)]
 pub enum Purchase {
     /// GET, then DECR.
     Naive,

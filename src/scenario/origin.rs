@@ -5,8 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::spelling::Time;
-use super::{Range, Secret, hide_passwords};
+use crate::base::spelling::{Range, Time};
+use crate::base::{Secret, hide_passwords};
 
 /// The database behind the cache. It serves the `string` groups.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

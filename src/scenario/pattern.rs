@@ -6,7 +6,8 @@ use schemars::{Schema, json_schema};
 use serde_json::Value;
 
 use super::limits;
-use super::spelling::{Word, spelled_as_word};
+use crate::base::spelling::{Word, spelled_as_word};
+use crate::base::units::LONGEST_KEY;
 
 spelled_as_word!(Pattern);
 
@@ -80,8 +81,8 @@ impl Word for Pattern {
     const NAME: &str = "Pattern";
 
     fn parse(text: &str) -> Result<Self, String> {
-        if text.is_empty() || text.len() > limits::KEY_LENGTH {
-            return Err(format!("a pattern has 1 to {} bytes", limits::KEY_LENGTH));
+        if text.is_empty() || text.len() > LONGEST_KEY {
+            return Err(format!("a pattern has 1 to {} bytes", LONGEST_KEY));
         }
         match text.split_once("$id") {
             Some((_, tail)) if tail.contains("$id") => Err("use `$id` only once".to_owned()),
@@ -95,6 +96,6 @@ impl Word for Pattern {
     }
 
     fn schema() -> Schema {
-        json_schema!({"type": "string", "minLength": 1, "maxLength": limits::KEY_LENGTH})
+        json_schema!({"type": "string", "minLength": 1, "maxLength": LONGEST_KEY})
     }
 }

@@ -7,9 +7,9 @@ use bytesize::ByteSize;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::schema::OneOrList;
-use super::spelling::{OptionalSize, OptionalTime, Time, Word, WordOr};
-use super::{Rate, Share};
+use super::shapes::OneOrList;
+use crate::base::spelling::{OptionalSize, OptionalTime, Time, Word, WordOr};
+use crate::base::units::{Rate, Share};
 
 /// A stretch of traffic.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

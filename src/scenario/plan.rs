@@ -1,24 +1,10 @@
 //! From a scenario and the flags to the trials of a run.
 
-use super::check;
-use super::error::{Problem, quote, suggest};
+use super::error::Problem;
 use super::load::{Change, Disclosure, Draft, Sweep, Traces};
-use super::{Error, Mitigation, Scenario, Source, limits};
-
-/// The flags that change a scenario.
-#[derive(Clone, Default)]
-pub struct Overrides {
-    pub only: Vec<String>,
-    pub url: Option<String>,
-    pub scale: Option<f64>,
-    /// Each is `PATH=VALUE`.
-    pub set: Vec<String>,
-    /// `PATH=A,B,C`.
-    pub sweep: Option<String>,
-    pub seed: Option<u64>,
-    /// N of `--slice I/N`.
-    pub sliced: Option<u32>,
-}
+use super::overrides::Overrides;
+use super::{Error, Mitigation, Scenario, Source, check, limits};
+use crate::base::text::{quote, suggest};
 
 /// What a run plays.
 #[derive(Clone, Debug)]
@@ -120,7 +106,7 @@ impl Planner<'_> {
         }
         let trial =
             check::Trial { base, scenario: &scenario, entry, slices: self.overrides.sliced };
-        trial.check(&|path| changed.has(path)).map_err(|wrong: Problem| {
+        check::trial(&trial, &|path| changed.has(path)).map_err(|wrong: Problem| {
             let error = changed.locate(wrong);
             match (changes.is_empty(), base.mitigations.len()) {
                 (false, _) => from_set(error),

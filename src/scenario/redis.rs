@@ -7,8 +7,10 @@ use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::spelling::OptionalSize;
-use super::{Address, ServerUrl, Share, config};
+use super::config;
+use crate::base::spelling::OptionalSize;
+use crate::base::units::Share;
+use crate::base::{Address, ServerUrl};
 
 /// The servers: a lab that hotshard starts, or your own at `url`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

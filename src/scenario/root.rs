@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use super::schema::OneOrList;
-use super::{Apps, Fault, Group, Mitigation, Origin, Phase, Rate, Redis, Slo, check};
+use super::faults::{ActsOn, Expiring, FaultNeeds};
+use super::keys::Kind;
+use super::shapes::OneOrList;
+use super::{Apps, Fault, Group, Mitigation, Origin, Phase, Redis, Slo};
+use crate::base::Secret;
+use crate::base::units::Rate;
 
 /// A hot-key incident, and the mitigations to try against it.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,6 +52,13 @@ pub struct Scenario {
     pub slo: Option<Slo>,
 }
 
+pub struct HotKey<'a> {
+    pub group: usize,
+    /// Absent for id 1 of the group.
+    pub name: Option<&'a str>,
+    pub size: Option<ByteSize>,
+}
+
 fn first_seed() -> u64 {
     1
 }
@@ -69,6 +80,51 @@ impl Scenario {
         self.phases.iter_mut().for_each(|phase| phase.scale(factor));
     }
 
+    /// The keys named under any phase's `hot`, each once. Where there is none, it is id 1 of the
+    /// heaviest group.
+    pub fn hot_keys(&self) -> Vec<HotKey<'_>> {
+        let mut keys: Vec<HotKey> = Vec::new();
+        for hot in self.phases.iter().flat_map(|phase| &phase.hot) {
+            let name = Some(hot.key.as_str());
+            match keys.iter_mut().find(|known| known.name == name) {
+                Some(known) => known.size = hot.size.or(known.size),
+                None => keys.extend(self.group_of(&hot.key).map(|group| HotKey {
+                    group,
+                    name,
+                    size: hot.size,
+                })),
+            }
+        }
+        if keys.is_empty() {
+            let groups = self.keys.iter().enumerate().rev();
+            let heaviest = groups.max_by(|(_, a), (_, b)| a.weight.total_cmp(&b.weight));
+            keys.extend(heaviest.map(|(group, _)| HotKey { group, name: None, size: None }));
+        }
+        keys
+    }
+
+    /// Staleness can be known only where one process sees every write, and values carry a version.
+    pub fn knows_staleness(&self, group: &Group, sliced: bool) -> bool {
+        !sliced && !self.redis.read_only && group.kind != Kind::Custom
+    }
+
+    /// The origin and its URL, if it is a real database.
+    pub fn real_origin(&self) -> Option<(&Origin, &Secret)> {
+        self.origin.as_ref().and_then(|origin| Some((origin, origin.url.as_ref()?)))
+    }
+
+    pub fn fault_needs(&self) -> impl Iterator<Item = FaultNeeds> {
+        self.faults.iter().map(|fault| fault.action.needs())
+    }
+
+    /// Which keys the faults expire, one item for each such fault.
+    pub fn expirations(&self) -> impl Iterator<Item = Expiring> {
+        self.fault_needs().filter_map(|needs| match needs.acts_on {
+            ActsOn::Values(keys) => Some(keys),
+            _ => None,
+        })
+    }
+
     /// The group that a hot key belongs to: the one that draws it, or else the closest fit.
     pub fn group_of(&self, key: &str) -> Option<usize> {
         let name = key.as_bytes();
@@ -84,35 +140,5 @@ impl Scenario {
     /// The replicas of each shard of the lab, in a trial of `mitigation`.
     pub fn lab_replicas(&self, mitigation: &Mitigation) -> u32 {
         self.redis.replicas.max(mitigation.replicas.map_or(0, |replicas| replicas.per_shard))
-    }
-
-    /// As resolved, with the defaults that apply and no secrets. It loads again as a scenario.
-    pub fn to_json(&self) -> Value {
-        let mut json = serde_json::to_value(self).unwrap_or_default();
-        for setting in check::idle_settings(self) {
-            if let Some(value) = json.pointer_mut(&format!("/{}", setting.path.join("/"))) {
-                *value = Value::Null;
-            }
-        }
-        drop_unset(&mut json);
-        json
-    }
-}
-
-pub(super) fn drop_unset(json: &mut Value) {
-    match json {
-        Value::Array(list) => list.iter_mut().for_each(drop_unset),
-        Value::Object(settings) => settings.retain(|name, value| {
-            // In a `set`, a null or an empty list is a change like any other.
-            if name != "set" {
-                drop_unset(value);
-            }
-            match value {
-                Value::Array(list) => !list.is_empty(),
-                Value::Object(inner) => !inner.is_empty(),
-                other => !other.is_null(),
-            }
-        }),
-        _ => {}
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Share;
-use super::spelling::OptionalTime;
+use crate::base::spelling::OptionalTime;
+use crate::base::units::Share;
 
 /// The goals that a trial must meet in every phase but warm-ups.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

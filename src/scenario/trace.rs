@@ -9,8 +9,8 @@ use schemars::{Schema, json_schema};
 use serde_json::Value;
 
 use super::limits;
-use super::spelling::{Word, spelled_as_word};
-use super::traffic::Log;
+use crate::base::spelling::{Word, spelled_as_word};
+use crate::logs::Log;
 
 spelled_as_word!(Trace);
 

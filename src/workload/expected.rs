@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Flow, Workload};
-use crate::keyspace::Key;
+use super::Flow;
+use super::Workload;
+use super::keyspace::Key;
 
 impl Workload {
     /// The phase in force at `time`, if the trial has not ended.

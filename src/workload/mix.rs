@@ -1,11 +1,9 @@
-//! Which key a request is for, and whether it writes.
+//! How the requests of a group or a phase are shared among its keys.
 
 use std::sync::Arc;
 
-use rand::RngExt;
-
-use super::{Stream, Workload, Zipf};
-use crate::keyspace::{Id, Key};
+use super::Zipf;
+use super::keyspace::{Id, Key};
 use crate::scenario::{Group, Trace};
 
 #[derive(Debug)]
@@ -14,11 +12,11 @@ pub(super) struct GroupMix {
     pub share: f64,
     pub writes: f64,
     pub absent: f64,
-    popularity: Popularity,
+    pub popularity: Popularity,
 }
 
 #[derive(Debug)]
-enum Popularity {
+pub(super) enum Popularity {
     Zipf(Zipf),
     Trace(Arc<Trace>),
 }
@@ -55,60 +53,9 @@ pub(super) struct PhaseMix {
     pub written_on_schedule: Vec<bool>,
 }
 
-impl Workload {
-    /// `cursors` holds the app's place in each group's trace.
-    #[inline(always)]
-    pub(super) fn draw(
-        &self,
-        mix: &PhaseMix,
-        cursors: &mut [usize],
-        random: &mut Stream,
-    ) -> (Key, bool) {
-        if let Some(&(all_hot, _)) = mix.hot.last() {
-            let luck: f64 = random.random();
-            if luck < all_hot {
-                let (_, key) = mix.hot[mix.hot.partition_point(|&(up_to, _)| up_to <= luck)];
-                return (key, self.draw_write(mix, key, random));
-            }
-        }
-        let index = self.draw_group(random);
-        let group = &self.groups[index];
-        let write = happens(group.writes, random);
-        if !write && happens(group.absent, random) {
-            return (Key::absent(index, random.random()), false);
-        }
-        let id = match &group.popularity {
-            Popularity::Zipf(zipf) => zipf.draw(random),
-            Popularity::Trace(trace) => {
-                // The apps deal the sequence out among themselves, like cards.
-                let position = cursors[index] % trace.sequence.len();
-                cursors[index] = position + self.apps as usize;
-                trace.sequence[position].into()
-            }
-        };
-        let key = self.keyspace.key(index, id);
-        (key, write && mix.takes_writes(key))
-    }
-
-    #[inline]
-    pub(super) fn draw_write(&self, mix: &PhaseMix, key: Key, random: &mut Stream) -> bool {
-        happens(self.groups[key.group()].writes, random) && mix.takes_writes(key)
-    }
-
-    #[inline]
-    fn draw_group(&self, random: &mut Stream) -> usize {
-        self.pick_group.as_ref().map_or(0, |pick| random.sample(pick))
-    }
-}
-
 impl PhaseMix {
     #[inline]
-    fn takes_writes(&self, key: Key) -> bool {
+    pub fn takes_writes(&self, key: Key) -> bool {
         !matches!(key.id(), Id::Hot(index) if self.written_on_schedule[index])
     }
-}
-
-#[inline]
-fn happens(chance: f64, random: &mut Stream) -> bool {
-    chance > 0.0 && random.random::<f64>() < chance
 }

@@ -1,6 +1,8 @@
 //! When the next request is due, and for which key. Pure and seeded: it reads no clock.
 
+mod draw;
 mod expected;
+pub mod keyspace;
 mod mix;
 mod pacer;
 mod random;
@@ -10,6 +12,7 @@ mod zipf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use keyspace::{Id, Key, Keyspace};
 use mix::{GroupMix, PhaseMix};
 use pacer::Pacer;
 use rand_distr::weighted::WeightedAliasIndex;
@@ -17,8 +20,8 @@ pub use random::{Stream, stream};
 pub use schedule::{Next, Request, Schedule};
 pub use zipf::Zipf;
 
-use crate::keyspace::{Id, Key, Keyspace};
-use crate::scenario::{Arrivals, Pace, Phase, Rate, Scenario};
+use crate::base::units::Rate;
+use crate::scenario::{Arrivals, Pace, Phase, Scenario};
 
 /// The traffic of one trial, shared by all workers.
 #[derive(Debug)]
@@ -27,7 +30,7 @@ pub struct Workload {
     seed: u64,
     apps: u32,
     /// A request that is this late would have timed out by now, had it been on time.
-    patience: Duration,
+    request_timeout: Duration,
     groups: Vec<GroupMix>,
     pick_group: Option<WeightedAliasIndex<f64>>,
     phases: Vec<PhaseTraffic>,
@@ -69,7 +72,7 @@ impl Workload {
             keyspace,
             seed: scenario.seed,
             apps: scenario.apps.instances,
-            patience: scenario.apps.pool_timeout + scenario.apps.timeout,
+            request_timeout: scenario.apps.pool_timeout + scenario.apps.timeout,
             groups: scenario.keys.iter().map(|group| GroupMix::new(group, all_weights)).collect(),
             pick_group: (weights.len() > 1)
                 .then(|| WeightedAliasIndex::new(weights).expect("checked weights are positive")),

@@ -9,8 +9,9 @@ use std::time::Duration;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::{Flow, Pacer, Stream, Workload, stream};
-use crate::keyspace::Key;
+use super::Workload;
+use super::keyspace::Key;
+use super::{Flow, Pacer, Stream, stream};
 use crate::scenario::Arrivals;
 
 /// One draw stands for this part of a backlog that is too late to send.
@@ -87,7 +88,7 @@ impl Schedule {
         let traffic = |&number: &u32| AppTraffic {
             number,
             requests: 0,
-            keys: stream(workload.seed, number, "keys"),
+            keys: stream("keys", &[workload.seed, number.into()]),
             cursors: vec![number as usize; workload.groups.len()],
         };
         let window = if workload.phases.iter().any(|phase| phase.closed_loop) { window } else { 0 };
@@ -147,7 +148,8 @@ impl Schedule {
                 let poisson =
                     phase.arrivals == Arrivals::Poisson && !matches!(flow, Flow::Writes(_));
                 let gaps = poisson.then(|| {
-                    stream(self.workload.seed, traffic.number, ("arrivals", self.phase, index))
+                    let (seed, app) = (self.workload.seed, traffic.number.into());
+                    stream("arrivals", &[seed, app, self.phase as u64, index as u64])
                 });
                 let offset = match flow {
                     Flow::Writes(_) => FIRST_WRITE * pacer.total().min(1.0),
@@ -172,10 +174,11 @@ impl Schedule {
         let mut first = self.upcoming.peek_mut().expect("an arrival is due");
         let source = &mut self.sources[first.0.1];
         // A generator that cannot keep up could not even draw its backlog one by one.
-        let too_late = now - due > self.workload.patience;
+        let too_late = now - due > self.workload.request_timeout;
         let mut skipped = 0.0;
         if too_late {
-            let horizon = (now - self.workload.patience).min(phase.end).saturating_sub(phase.start);
+            let horizon =
+                (now - self.workload.request_timeout).min(phase.end).saturating_sub(phase.start);
             let backlog = (source.pacer.count_at(horizon) - source.position) / fleet;
             skipped = (backlog / BACKLOG_SAMPLES).floor().max(0.0);
         }

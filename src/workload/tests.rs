@@ -1,5 +1,5 @@
+use super::keyspace::tests::planned;
 use super::*;
-use crate::keyspace::tests::planned;
 
 fn workload(yaml: &str) -> Arc<Workload> {
     let (trial, keyspace) = planned(yaml);

@@ -58,9 +58,9 @@ impl Zipf {
             let band = &self.bands[self.pick.sample(random)];
             let rank = band.first
                 + ((u128::from(random.next_u64()) * u128::from(band.width)) >> 64) as u64;
-            let luck: f64 = random.random();
-            if luck < band.surely_kept
-                || luck < (band.first as f64 / rank as f64).powf(self.exponent)
+            let uniform: f64 = random.random();
+            if uniform < band.surely_kept
+                || uniform < (band.first as f64 / rank as f64).powf(self.exponent)
             {
                 return rank;
             }
@@ -99,7 +99,7 @@ mod tests {
                 Zipf::new(count, exponent),
                 rand_distr::Zipf::new(count as f64, exponent).unwrap(),
             );
-            let mut random = stream(1, 0, "test");
+            let mut random = stream("test", &[1]);
             let mut surplus = [0_i64; 64];
             for _ in 0..DRAWS {
                 let rank = ours.draw(&mut random);

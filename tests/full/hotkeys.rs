@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hotshard::scan::Method;
+use hotshard::internals::Method;
 use redis::Value;
 use rustix::process::Signal;
 

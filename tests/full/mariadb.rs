@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use hotshard::os::{Process, Scratch};
+use hotshard::internals::{Process, Scratch};
 use mysql_async::prelude::{FromValue, Queryable};
 use mysql_async::{Conn, OptsBuilder};
 
@@ -19,7 +19,7 @@ pub struct MariaDb {
 
 impl MariaDb {
     pub async fn start(max_connections: u32) -> Self {
-        hotshard::os::raise_open_file_limit();
+        hotshard::internals::raise_open_file_limit();
         let folder = Scratch::new("hotshard-db-").unwrap();
         let (log, socket) = (folder.path().join("log"), folder.path().join("socket"));
         let command = |program: &str| {

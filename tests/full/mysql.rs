@@ -1,13 +1,12 @@
 //! The origin's tables and connections, on a real MariaDB.
 
 use futures_util::future::try_join_all;
-use hotshard::origin::mysql::{Database, Error};
-use hotshard::scenario::Secret;
+use hotshard::internals::{Database, DatabaseError, Secret};
 
 use crate::mariadb::{MariaDb, PASSWORD};
 use crate::support::{hotshard, run};
 
-async fn create(server: &MariaDb, connections: u32) -> Result<Database, Error> {
+async fn create(server: &MariaDb, connections: u32) -> Result<Database, DatabaseError> {
     Database::create(&Secret::new(server.url()), connections, &[12_000, 3]).await
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use hotshard::report;
+use hotshard::internals::write_report;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -19,7 +19,7 @@ fn open(width: u32) -> (Browser, TempDir) {
     run.trials[0].slowest[0].key = HOSTILE.into();
     run.scenario["description"] = HOSTILE.into();
     run.command.push(HOSTILE.into());
-    report::write(&run, dir.path()).unwrap();
+    write_report(&run, dir.path()).unwrap();
     (Browser::open(&dir.path().join("report.html"), width), dir)
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use hotshard::scenario::{Overrides, Plan, Source};
+use hotshard::internals::{Overrides, Plan, Source};
 use serde_yaml::Value;
 
 use crate::support::PlainServer;
@@ -74,7 +74,7 @@ fn the_reference_names_every_setting() {
     let reference = include_str!("../../docs/scenario.md");
     let words: Vec<_> =
         reference.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
-    let schema = hotshard::scenario::json_schema();
+    let schema = hotshard::internals::json_schema();
     let mut missing = settings(&schema);
     missing.retain(|name| !words.contains(&name.as_str()));
     assert!(missing.is_empty(), "docs/scenario.md lacks {missing:?}");

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use hotshard::scenario::{Address, Overrides, Pace, Phase, Plan, Source};
+use hotshard::internals::{Address, Overrides, Pace, Phase, Plan, Source};
 
 use crate::support::{Server, assert_within, hotshard, trials, wait_until};
 

@@ -4,9 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use hotshard::lab::{Binary, Error, Lab, Spec};
-use hotshard::scenario::{Address, Share};
-use redis::{FromRedisValue, InfoDict, RedisResult, Value};
+use hotshard::internals::{Address, Binary, Lab, LabError, Share, Spec};
+use redis::{FromRedisValue, InfoDict, Value};
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tokio::time::{sleep, timeout};
 
@@ -25,10 +24,14 @@ async fn start(spec: Spec) -> (Lab, Vec<Address>) {
     (lab, addresses)
 }
 
-pub async fn try_ask<T: FromRedisValue>(lab: &Lab, node: &Address, words: &str) -> RedisResult<T> {
+pub async fn try_ask<T: FromRedisValue>(
+    lab: &Lab,
+    node: &Address,
+    words: &str,
+) -> Result<T, LabError> {
     let mut command = redis::Cmd::new();
     command.arg(words.split(' ').collect::<Vec<_>>());
-    command.query_async(&mut lab.connect(node).await.unwrap()).await
+    lab.ask(node, &command).await
 }
 
 pub async fn ask<T: FromRedisValue>(lab: &Lab, node: &Address, words: &str) -> T {
@@ -93,7 +96,7 @@ async fn each_lab_is_on_loopback_behind_its_own_password() {
     let stranger = redis::Client::open(format!("redis://{}", nodes[0])).unwrap();
     let refusal = redis::cmd("DBSIZE").exec(&mut stranger.get_connection().unwrap()).unwrap_err();
     assert_eq!(refusal.code(), Some("NOAUTH"));
-    assert!(!format!("{lab:?}").contains(lab.url().password.unwrap().reveal()));
+    assert!(!format!("{:?}", lab.url()).contains(lab.url().password.unwrap().reveal()));
 }
 
 #[tokio::test]
@@ -154,7 +157,7 @@ async fn a_revived_node_is_empty_and_keeps_its_settings() {
     ask::<()>(&lab, &nodes[0], "SET key value").await;
     ask::<()>(&lab, &nodes[0], "SAVE").await;
     lab.kill(&nodes[0]);
-    assert!(lab.connect(&nodes[0]).await.is_err());
+    assert!(try_ask::<()>(&lab, &nodes[0], "PING").await.is_err());
     assert!(lab.crashed().is_none());
 
     lab.revive(&nodes[0]).await.unwrap();
@@ -173,7 +176,7 @@ async fn a_setting_that_the_server_rejects_is_a_refusal_that_names_it() {
         ("io-threads", "2\nport 1"),
     ];
     for setting in settings {
-        let error = Lab::start(&binary(), &spec(1, 0, &[setting])).await.unwrap_err();
+        let error = Lab::start(&binary(), &spec(1, 0, &[setting])).await.err().unwrap();
         assert!(error.is_refusal(), "{error}");
         assert!(error.to_string().starts_with(&format!("redis.config.{}: ", setting.0)), "{error}");
     }
@@ -192,10 +195,10 @@ async fn a_server_that_dies_unasked_is_reported_with_its_log() {
 
 #[tokio::test]
 async fn a_program_that_is_no_server_is_an_error_without_the_password() {
-    assert!(matches!(Binary::find(Some(Path::new("/no/such"))), Err(Error::NotAProgram(_))));
+    assert!(matches!(Binary::find(Some(Path::new("/no/such"))), Err(LabError::NotAProgram(_))));
     let folder = tempfile::tempdir().unwrap();
     let parrot = script(folder.path(), "grep requirepass \"$1\"; exit 7");
-    let error = Lab::start(&parrot, &spec(1, 0, &[])).await.unwrap_err().to_string();
+    let error = Lab::start(&parrot, &spec(1, 0, &[])).await.err().unwrap().to_string();
     assert!(error.contains("exit status: 7") && error.ends_with("requirepass ***"), "{error}");
 }
 
@@ -235,7 +238,7 @@ async fn the_quota_never_thaws_a_frozen_server() {
 
 #[tokio::test]
 async fn a_node_takes_thousands_of_connections() {
-    hotshard::os::raise_open_file_limit();
+    hotshard::internals::raise_open_file_limit();
     let (lab, nodes) = start(spec(1, 0, &[])).await;
     let connect = |_| std::net::TcpStream::connect(nodes[0].to_string()).unwrap();
     let open: Vec<_> = (0..2000).map(connect).collect();

@@ -2,8 +2,7 @@
 
 use std::process::Command;
 
-use hotshard::scan::Method;
-use hotshard::scenario::Address;
+use hotshard::internals::{Address, Method};
 use redis::{Commands, Value};
 
 use crate::support::detect::{findings, scan, start_scan, under_traffic};

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::{Command, Output};
 
-use hotshard::scenario::{BUILT_INS, Overrides, Plan, Source};
+use hotshard::internals::{BUILT_INS, Overrides, Plan, Source};
 
 fn hotshard(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hotshard"));

@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::thread;
 
+use hotshard::internals::Findings;
 use hotshard::results::{Detection, Trial};
-use hotshard::scan::Findings;
 use tempfile::TempDir;
 
 use super::{Ran, Running, Server, hotshard, trials};

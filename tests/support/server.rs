@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use hotshard::lab::{Binary, Lab, Spec};
-use hotshard::os::clock::block_on;
-use hotshard::scenario::Address;
+use hotshard::internals::{Address, Binary, Lab, Spec, block_on};
 use redis::{Connection, FromRedisValue, InfoDict};
 
 pub struct Server {

@@ -21,7 +21,7 @@ const PATH: &str = "/metrics";
 /// More wait in the listen queue, where they take none of the files that the apps need.
 const MOST_CLIENTS: usize = 16;
 /// A client's time to ask, and to read the answer.
-const PATIENCE: Duration = Duration::from_secs(5);
+const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
 pub struct Endpoint {
@@ -64,7 +64,7 @@ async fn answer(client: TcpStream, registry: &Registry) {
     let exchange =
         http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(client), service);
     // A scrape that fails is the scraper's to report.
-    let _ = timeout(PATIENCE, exchange).await;
+    let _ = timeout(EXCHANGE_TIMEOUT, exchange).await;
 }
 
 fn page(path: &str, registry: &Registry) -> hyper::http::Result<Response<String>> {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard};
 use prometheus_client::encoding::{EncodeMetric, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::{MetricType, TypedMetric};
 
-use crate::trial::Times;
+use crate::engine::Times;
 
 /// The buckets' upper bounds, in seconds.
 #[rustfmt::skip]

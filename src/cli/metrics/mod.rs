@@ -14,9 +14,10 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
-use super::Stop;
+use super::CliError;
 use super::progress::label;
-use crate::trial::{Event, Pulse, Tally};
+use crate::engine::StatsAccumulator;
+use crate::run::{Event, TickEnded};
 
 /// Series with `N` labels each.
 type Series<const N: usize, M> = Family<[(&'static str, String); N], M>;
@@ -33,7 +34,7 @@ pub struct Metrics {
 
 impl Metrics {
     /// Listens from now until it is dropped.
-    pub fn serve(address: SocketAddr) -> Result<Self, Stop> {
+    pub fn serve(address: SocketAddr) -> Result<Self, CliError> {
         let mut all = Registry::with_prefix("hotshard");
         Ok(Self {
             requests: add(&mut all, "requests", "Requests that have ended, by outcome"),
@@ -43,7 +44,7 @@ impl Metrics {
             capacity: add(&mut all, "node_capacity", "1x, what one node can serve in a second"),
             origin_queries: add(&mut all, "origin_queries", "Queries sent to the origin"),
             endpoint: Endpoint::open(address, all).map_err(|error| {
-                Stop::unavailable(format!(
+                CliError::unavailable(format!(
                     "--metrics: cannot listen on {address}: {error}. Give it another address"
                 ))
             })?,
@@ -54,12 +55,15 @@ impl Metrics {
         self.endpoint.url()
     }
 
-    pub fn observe(&self, event: Event<'_>, capacity: Option<f64>) {
-        let Event::Pulse(Pulse { plan, cluster, tick, sheet }) = event else { return };
+    pub fn observe(&self, event: Event<'_>) {
+        let Event::TickEnded(TickEnded { plan, cluster, capacity, tick, stats }) = event else {
+            return;
+        };
         let trial = ("trial", label(plan));
         let phase = ("phase", plan.scenario.phases[tick.phase].name.clone());
         for (keys, hot) in [("hot", true), ("bystanders", false)] {
-            let (keys, Tally { counts, latency, .. }) = (("keys", keys.to_owned()), sheet.of(hot));
+            let (keys, StatsAccumulator { counts, latency, .. }) =
+                (("keys", keys.to_owned()), stats.of(hot));
             for (outcome, count) in [
                 ("ok", counts.ok),
                 ("shed", counts.shed),
@@ -72,7 +76,7 @@ impl Metrics {
             }
             self.latency.get_or_create(&[trial.clone(), keys]).add(&latency);
         }
-        for (node, traffic) in cluster.nodes().iter().zip(&sheet.traffic) {
+        for (node, traffic) in cluster.nodes().iter().zip(&stats.traffic) {
             let labels = [
                 trial.clone(),
                 ("shard", (node.shard + 1).to_string()),
@@ -82,9 +86,9 @@ impl Metrics {
             self.demand.get_or_create(&labels).inc_by(traffic.demand);
         }
         let trial = [trial];
-        self.lag.get_or_create(&trial).add(&sheet.lag);
+        self.lag.get_or_create(&trial).add(&stats.lag);
         if plan.scenario.origin.is_some() {
-            self.origin_queries.get_or_create(&trial).inc_by(sheet.origin.queries.iter().sum());
+            self.origin_queries.get_or_create(&trial).inc_by(stats.origin.queries.iter().sum());
         }
         if let Some(capacity) = capacity {
             self.capacity.get_or_create(&trial).set(capacity);

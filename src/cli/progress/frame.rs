@@ -3,7 +3,7 @@
 use console::{Color, measure_text_width, style, truncate_str};
 
 use super::reading::Figures;
-use crate::results::figures::counted;
+use crate::base::figures::counted;
 
 /// Sets the view in line with the text above it, on a terminal that is at least `ROOMY`.
 const INDENT: usize = 6;

@@ -13,11 +13,11 @@ use reading::Reading;
 use screen::Screen;
 
 use super::output::note;
-use crate::report::plain;
+use crate::base::figures::{digits, millis, percent, rate};
+use crate::base::text::plain;
 use crate::results::Trial;
-use crate::results::figures::{millis, percent, rate};
-use crate::scenario::{TrialPlan, hide_passwords};
-use crate::trial::{Event, Pulse};
+use crate::run::{Event, TickEnded};
+use crate::scenario::TrialPlan;
 
 /// The live view's figures cover this many ticks: steady enough to read, yet quick to move.
 const LIVE_TICKS: usize = 5;
@@ -36,48 +36,51 @@ impl Progress {
         Ok(Self { screen: (!quiet).then(Screen::open).transpose()?, recent: RefCell::default() })
     }
 
-    pub fn measuring(&self) {
-        self.say("Measuring 1x, what one node can serve".into());
-    }
-
-    pub fn measured(&self, capacity: Option<f64>) {
-        capacity.into_iter().for_each(|capacity| self.say(format!("1x = {}", rate(capacity))));
-    }
-
-    pub fn begin(&self, index: usize, trials: usize, plan: &TrialPlan) {
-        self.say(format!("[{}/{trials}] {}", index + 1, label(plan)));
-    }
-
-    pub fn observe(&self, event: Event<'_>, capacity: Option<f64>) {
-        if let Event::Waiting(what) = event {
-            // It explains a delay, so even `--quiet` shows it.
-            let line = format!(
-                "Waiting for {what}. What was measured is saved; Ctrl-C twice leaves at once."
-            );
-            self.screen.as_ref().map_or_else(|| note(&line), |screen| screen.say(plain(&line)));
-        }
-        let Some(screen) = &self.screen else { return };
+    pub fn observe(&self, event: Event<'_>) {
         match event {
-            Event::Preparing(_) => {
-                self.recent.take();
-                screen.show(Frame::Preparing);
+            Event::Calibrating => self.say("Measuring 1x, what one node can serve".into()),
+            Event::Calibrated(capacity) => self.say(format!("1x = {}", rate(capacity))),
+            Event::TrialBegins { index, of, plan } => {
+                self.say(format!("[{}/{of}] {}", index + 1, label(plan)))
             }
-            Event::Pulse(pulse) => self.pulse(screen, pulse, capacity),
-            Event::Measured(_) => screen.show(Frame::Blank),
-            Event::Waiting(_) => {}
+            Event::Preparing => {
+                self.recent.take();
+                self.show(Frame::Preparing);
+            }
+            Event::TickEnded(ended) => {
+                self.screen.iter().for_each(|screen| self.tick(screen, ended))
+            }
+            Event::Waiting(what) => {
+                let line = format!(
+                    "Waiting for {what}. What was measured is saved; Ctrl-C twice leaves at once."
+                );
+                self.show(Frame::Blank);
+                // It explains a delay, so even `--quiet` shows it.
+                self.screen.as_ref().map_or_else(|| note(&line), |screen| screen.say(plain(&line)));
+            }
+            Event::Step { scale, outcome } => {
+                let outcome = outcome
+                    .map_or_else(|why| format!("not played, because {why}"), |it| it.word().into());
+                self.detail(format!("scale {}: {outcome}", digits(scale, 3)));
+            }
+            Event::TrialEnded(trial) => {
+                self.show(Frame::Blank);
+                if let Some(success) = trial.total.success() {
+                    let p99 = trial.total.latency_ms.p99.map_or("-".into(), millis);
+                    self.detail(format!("in all: {} served, p99 {p99}", percent(success)));
+                }
+            }
         }
     }
 
-    pub fn played(&self, trial: &Trial) {
-        self.screen.iter().for_each(|screen| screen.show(Frame::Blank));
-        if let Some(success) = trial.total.success() {
-            let p99 = trial.total.latency_ms.p99.map_or("-".into(), millis);
-            self.detail(format!("in all: {} served, p99 {p99}", percent(success)));
+    fn show(&self, frame: Frame) {
+        if let Some(screen) = &self.screen {
+            screen.show(frame);
         }
     }
 
     /// A line about the trial that is playing. It stays, above the live view.
-    pub fn detail(&self, line: String) {
+    fn detail(&self, line: String) {
         self.say(format!("      {line}"));
     }
 
@@ -87,14 +90,14 @@ impl Progress {
         }
     }
 
-    fn pulse(&self, screen: &Screen, pulse: Pulse<'_>, capacity: Option<f64>) {
+    fn tick(&self, screen: &Screen, ended: TickEnded<'_>) {
         let mut recent = self.recent.borrow_mut();
-        recent.push_back(Reading::of(pulse));
-        let phases = &pulse.plan.scenario.phases[..=pulse.tick.phase];
+        recent.push_back(Reading::of(ended));
+        let phases = &ended.plan.scenario.phases[..=ended.tick.phase];
         let ends_phase =
-            pulse.tick.end == phases.iter().map(|phase| phase.duration).sum::<Duration>();
+            ended.tick.end == phases.iter().map(|phase| phase.duration).sum::<Duration>();
         if screen.is_live() {
-            screen.show(Frame::Playing(Reading::sum(&*recent).figures(pulse, capacity)));
+            screen.show(Frame::Playing(Reading::sum(&*recent).figures(ended)));
             if ends_phase {
                 recent.clear();
             } else if recent.len() == LIVE_TICKS {
@@ -103,7 +106,7 @@ impl Progress {
         } else {
             let stretch = Reading::sum(&std::mem::take(&mut *recent));
             if ends_phase || stretch.length >= LINE_EVERY {
-                self.detail(stretch.figures(pulse, capacity).line());
+                self.detail(stretch.figures(ended).line());
             } else {
                 recent.push_back(stretch);
             }
@@ -113,6 +116,6 @@ impl Progress {
 
 /// A trial's name as the report gives it, with the swept value if there is one.
 pub fn label(plan: &TrialPlan) -> String {
-    let (name, swept) = (plan.mitigation.name.clone(), plan.swept.as_deref().map(hide_passwords));
+    let (name, swept) = (plan.mitigation.name.clone(), plan.swept.clone());
     Trial { name, swept, ..Trial::default() }.label()
 }

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use crate::report::plain;
-use crate::results::figures::{digits, millis, percent, rate};
-use crate::trial::{Pulse, Sheet};
+use crate::base::figures::{digits, millis, percent, rate};
+use crate::base::text::plain;
+use crate::engine::TickStats;
+use crate::run::TickEnded;
 
 #[derive(Default)]
 pub struct Reading {
     pub length: Duration,
-    sheet: Sheet,
+    stats: TickStats,
 }
 
 /// Rates are per second.
@@ -28,29 +29,29 @@ pub struct Figures {
 }
 
 impl Reading {
-    pub fn of(Pulse { tick, sheet, .. }: Pulse<'_>) -> Self {
-        Self { length: tick.end - tick.start, sheet: sheet.clone() }
+    pub fn of(TickEnded { tick, stats, .. }: TickEnded<'_>) -> Self {
+        Self { length: tick.end - tick.start, stats: stats.clone() }
     }
 
     pub fn sum<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self::default();
         for part in parts {
             sum.length += part.length;
-            sum.sheet.add(&part.sheet);
+            sum.stats.add(&part.stats);
         }
         sum
     }
 
     /// `last` is the latest tick of the stretch.
-    pub fn figures(&self, last: Pulse<'_>, capacity: Option<f64>) -> Figures {
-        let (scenario, total) = (&last.plan.scenario, self.sheet.total());
+    pub fn figures(&self, last: TickEnded<'_>) -> Figures {
+        let (scenario, total) = (&last.plan.scenario, self.stats.total());
         let per_second = |count: u64| count as f64 / self.length.as_secs_f64();
         let mut nodes = last.cluster.nodes();
         nodes.sort_by_key(|node| (node.shard, node.id));
         let shards = nodes.chunk_by(|a, b| a.shard == b.shard);
         let nodes = shards.flat_map(|shard| shard.iter().enumerate()).map(|(replica, node)| {
             let suffix = if replica == 0 { String::new() } else { format!(" r{replica}") };
-            let demand = self.sheet.traffic.get(node.id).map_or(0, |traffic| traffic.demand);
+            let demand = self.stats.traffic.get(node.id).map_or(0, |traffic| traffic.demand);
             (format!("shard-{}{suffix}", node.shard + 1), per_second(demand))
         });
         Figures {
@@ -60,7 +61,7 @@ impl Reading {
             served: per_second(total.counts.ok),
             p99: total.latency.quantile(0.99),
             nodes: nodes.collect(),
-            capacity: capacity.or(scenario.redis.limits.ops),
+            capacity: last.capacity.or(scenario.redis.limits.ops),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::cli::output::note;
 
 const REDRAW: Duration = Duration::from_millis(100);
 /// The longest that the report waits for the last lines to be written.
-const PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub struct Screen {
     /// None ends the thread.
@@ -58,7 +58,7 @@ impl Screen {
 impl Drop for Screen {
     fn drop(&mut self) {
         let _ = self.lines.send(None);
-        let _ = self.ended.recv_timeout(PATIENCE);
+        let _ = self.ended.recv_timeout(FLUSH_TIMEOUT);
     }
 }
 

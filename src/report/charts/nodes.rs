@@ -1,16 +1,16 @@
 //! Each node's demand, against what one node can serve.
 
-use super::board::limit;
+use super::scoreboard::limit;
+use crate::base::figures::rate;
 use crate::report::draw::{Axis, Column, Columns, Stack};
-use crate::report::story::{Entry, Metric, Story, Unit};
-use crate::results::figures::rate;
-use crate::results::{Node, Role};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
+use crate::results::{NodeStats, Role};
 
-pub fn demand(story: &Story) -> Columns {
-    let stack = |entry: &Entry| Stack {
+pub fn demand(summary: &Summary) -> Columns {
+    let stack = |entry: &TrialSummary| Stack {
         trial: entry.index,
         name: entry.label.clone(),
-        pen: super::pen(story, entry),
+        pen: super::pens::pen(summary, entry),
         note: Metric::Skew
             .of(entry)
             .filter(|_| entry.trial.nodes.len() > 1)
@@ -18,20 +18,21 @@ pub fn demand(story: &Story) -> Columns {
             .unwrap_or_default(),
         columns: columns(entry),
     };
-    let stacks: Vec<Stack> = story.entries.iter().map(stack).collect();
-    let limit = limit(story, Metric::Peak);
+    let stacks: Vec<Stack> = summary.entries.iter().map(stack).collect();
+    let limit = limit(summary, Metric::Peak);
     let values = stacks.iter().flat_map(|stack| &stack.columns).map(|column| column.value);
     let axis = Axis::fitting(values.chain(limit.map(|limit| limit.value)), Unit::PerSecond);
-    let mut nodes = story.entries.iter().flat_map(|entry| &entry.trial.nodes);
+    let mut nodes = summary.entries.iter().flat_map(|entry| &entry.trial.nodes);
     let key = if nodes.any(|node| node.role == Role::Replica) { " (replicas pale)" } else { "" };
-    let title = format!("Demand on each node{}{key}", story.during());
+    let title = format!("Demand on each node{}{key}", summary.during());
     Columns { title, axis: axis.padded(0.08), limit, height: 310.0, stacks }
 }
 
-fn columns(entry: &Entry) -> Vec<Column> {
-    let mut nodes: Vec<(&Node, &u64)> = entry.trial.nodes.iter().zip(&entry.phase.demand).collect();
+fn columns(entry: &TrialSummary) -> Vec<Column> {
+    let mut nodes: Vec<(&NodeStats, &u64)> =
+        entry.trial.nodes.iter().zip(&entry.phase.demand).collect();
     nodes.sort_by_key(|(node, _)| (node.shard, node.role == Role::Replica));
-    let column = |(node, &commands): (&Node, &u64)| {
+    let column = |(node, &commands): (&NodeStats, &u64)| {
         let (value, pale) =
             (entry.rate(commands, entry.phase.duration_s), node.role == Role::Replica);
         let role = if pale { "replica" } else { "primary" };

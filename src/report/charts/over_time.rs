@@ -1,43 +1,49 @@
 //! Panels with time along the bottom.
 
-use super::board::limit;
+use super::scoreboard::limit;
+use crate::base::figures::{percent, rate, seconds};
 use crate::report::draw::{
     Axis, Band, BandKind, Labels, Limit, Lines, Point, Series, Slice, Strip, Strips,
 };
-use crate::report::story::{Entry, Metric, Story, Unit};
-use crate::results::figures::{percent, rate, seconds};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
 use crate::results::{Audience, Fault, Interval, Phase};
 
-type Reading = fn(&Entry, &Interval) -> Option<f64>;
+type Reading = fn(&TrialSummary, &Interval) -> Option<f64>;
 
-pub fn p99(story: &Story) -> Lines {
+pub fn p99(summary: &Summary) -> Lines {
     // Intervals are not kept apart by audience, so only a goal for all requests applies to them.
-    let all = story.audience() == Audience::All;
+    let all = summary.audience() == Audience::All;
     let title = if all { "p99 over time" } else { "p99 of all requests over time" };
-    let limit = limit(story, Metric::P99).filter(|_| all);
-    lines(story, title, Unit::Millis, limit, |_, interval| interval.stats.latency_ms.p99)
+    let limit = limit(summary, Metric::P99).filter(|_| all);
+    lines(summary, title, Unit::Millis, limit, |_, interval| interval.stats.latency_ms.p99)
 }
 
 /// [`p99`], lined up with the strips of [`outcomes`].
-pub fn p99_under_outcomes(story: &Story) -> Lines {
-    Lines { labels: Labels::Margin(Strips::MARGIN), ..p99(story) }
+pub fn p99_under_outcomes(summary: &Summary) -> Lines {
+    Lines { labels: Labels::Margin(Strips::MARGIN), ..p99(summary) }
 }
 
-pub fn origin_queries(story: &Story) -> Lines {
-    lines(story, "Origin queries over time", Unit::PerSecond, None, |entry, interval| {
+pub fn origin_queries(summary: &Summary) -> Lines {
+    lines(summary, "Origin queries over time", Unit::PerSecond, None, |entry, interval| {
         Some(entry.rate(interval.origin_queries, interval.duration_s))
     })
 }
 
-pub fn origin_pool(story: &Story) -> Lines {
-    let pool = limit(story, Metric::OriginPool);
-    lines(story, "Origin connections in use", Unit::Count, pool, |entry, interval| {
+pub fn origin_pool(summary: &Summary) -> Lines {
+    let pool = limit(summary, Metric::OriginPool);
+    lines(summary, "Origin connections in use", Unit::Count, pool, |entry, interval| {
         Some(entry.per_round(interval.origin_in_use.into()) as f64)
     })
 }
 
-fn lines(story: &Story, title: &str, unit: Unit, y_limit: Option<Limit>, read: Reading) -> Lines {
-    let series = |entry: &Entry| {
+fn lines(
+    summary: &Summary,
+    title: &str,
+    unit: Unit,
+    y_limit: Option<Limit>,
+    read: Reading,
+) -> Lines {
+    let series = |entry: &TrialSummary| {
         let point = |(index, interval): (usize, &Interval)| {
             let (x, y) = (interval.start_s + interval.duration_s / 2.0, read(entry, interval)?);
             let rounds = entry.rounds.iter();
@@ -48,14 +54,14 @@ fn lines(story: &Story, title: &str, unit: Unit, y_limit: Option<Limit>, read: R
         };
         let points: Vec<Option<Point>> =
             entry.trial.intervals.iter().enumerate().map(point).collect();
-        let (name, pen) = (entry.label.clone(), super::pen(story, entry));
+        let (name, pen) = (entry.label.clone(), super::pens::pen(summary, entry));
         Series { trial: entry.index, name, pen, level: plateau(&points, unit), points }
     };
-    let series: Vec<Series> = story.entries.iter().map(series).collect();
+    let series: Vec<Series> = summary.entries.iter().map(series).collect();
     let points = series.iter().flat_map(|series| series.points.iter().flatten());
     let heights = points.map(|point| point.spread.map_or(point.y, |spread| spread.1));
     let y = Axis::fitting(heights.chain(y_limit.map(|limit| limit.value)), unit).padded(0.1);
-    Lines { bands: bands(story), y_limit, ..Lines::new(title.into(), time(story), y, series) }
+    Lines { bands: bands(summary), y_limit, ..Lines::new(title.into(), time(summary), y, series) }
 }
 
 /// The height that a line keeps while it is high, by which a reader tells it from the others.
@@ -66,22 +72,22 @@ fn plateau(points: &[Option<Point>], unit: Unit) -> Option<f64> {
     if unit == Unit::Millis { heights.get(heights.len() * 4 / 5) } else { heights.last() }.copied()
 }
 
-pub fn outcomes(story: &Story) -> Strips {
-    let strip = |entry: &Entry| Strip {
+pub fn outcomes(summary: &Summary) -> Strips {
+    let strip = |entry: &TrialSummary| Strip {
         trial: entry.index,
         name: entry.label.clone(),
-        pen: super::pen(story, entry),
+        pen: super::pens::pen(summary, entry),
         notes: notes(entry),
-        faults: fault_bands(story, &entry.trial.faults),
+        faults: fault_bands(summary, &entry.trial.faults),
         slices: entry.trial.intervals.iter().map(|interval| slice(entry, interval)).collect(),
     };
-    let strips: Vec<Strip> = story.entries.iter().map(strip).collect();
+    let strips: Vec<Strip> = summary.entries.iter().map(strip).collect();
     let offered = strips.iter().flat_map(|strip| &strip.slices).map(|s| s.served + s.shed + s.lost);
     let y = Axis::fitting(offered, Unit::PerSecond).padded(0.15);
-    Strips { title: "Requests served".into(), x: time(story), y, bands: bands(story), strips }
+    Strips { title: "Requests served".into(), x: time(summary), y, bands: bands(summary), strips }
 }
 
-fn slice(entry: &Entry, interval: &Interval) -> Slice {
+fn slice(entry: &TrialSummary, interval: &Interval) -> Slice {
     let stats = &interval.stats;
     let [served, shed, lost] = [stats.ok, stats.shed, stats.timed_out + stats.failed]
         .map(|count| entry.rate(count, interval.duration_s));
@@ -96,7 +102,7 @@ fn slice(entry: &Entry, interval: &Interval) -> Slice {
     Slice { from: interval.start_s, to: interval.end_s(), served, shed, lost, tip }
 }
 
-fn notes(entry: &Entry) -> Vec<(String, bool)> {
+fn notes(entry: &TrialSummary) -> Vec<(String, bool)> {
     let recovery = Metric::Recovery.of(entry).map(|time| match time {
         0.0 | f64::INFINITY => (Metric::Recovery.show(time), time > 0.0),
         _ => (format!("recovered after {}", seconds(time)), false),
@@ -104,34 +110,34 @@ fn notes(entry: &Entry) -> Vec<(String, bool)> {
     recovery.into_iter().chain(entry.remarks().into_iter().map(|remark| (remark, false))).collect()
 }
 
-fn end(story: &Story) -> f64 {
-    let ends = story.entries.iter().filter_map(|entry| entry.trial.intervals.last());
+fn end(summary: &Summary) -> f64 {
+    let ends = summary.entries.iter().filter_map(|entry| entry.trial.intervals.last());
     ends.map(Interval::end_s).fold(0.0, f64::max)
 }
 
-fn time(story: &Story) -> Axis {
-    Axis::up_to(end(story), Unit::Seconds, 11)
+fn time(summary: &Summary) -> Axis {
+    Axis::up_to(end(summary), Unit::Seconds, 11)
 }
 
 /// The phases, and each fault once, although every trial meets it at a slightly different time.
-fn bands(story: &Story) -> Vec<Band> {
+fn bands(summary: &Summary) -> Vec<Band> {
     let mut faults: Vec<Fault> = Vec::new();
-    for fault in story.entries.iter().flat_map(|entry| &entry.trial.faults) {
+    for fault in summary.entries.iter().flat_map(|entry| &entry.trial.faults) {
         faults.extend((!faults.iter().any(|known| known.is_like(fault))).then(|| fault.clone()));
     }
     for fault in &mut faults {
-        let meets = |entry: &&Entry| entry.trial.faults.iter().any(|own| own.is_like(fault));
-        if let [only] = story.entries.iter().filter(meets).collect::<Vec<_>>()[..]
-            && story.entries.len() > 1
+        let meets = |entry: &&TrialSummary| entry.trial.faults.iter().any(|own| own.is_like(fault));
+        if let [only] = summary.entries.iter().filter(meets).collect::<Vec<_>>()[..]
+            && summary.entries.len() > 1
         {
             fault.label += &format!(" (only {})", only.trial.name);
         }
     }
-    let phases = story.entries.first().map(|entry| phase_bands(story, entry));
-    [phases.unwrap_or_default(), fault_bands(story, &faults)].concat()
+    let phases = summary.entries.first().map(|entry| phase_bands(summary, entry));
+    [phases.unwrap_or_default(), fault_bands(summary, &faults)].concat()
 }
 
-fn phase_bands(story: &Story, entry: &Entry) -> Vec<Band> {
+fn phase_bands(summary: &Summary, entry: &TrialSummary) -> Vec<Band> {
     let phases = &entry.trial.phases;
     let band = |phase: &Phase| Band {
         from: phase.start_s,
@@ -140,7 +146,7 @@ fn phase_bands(story: &Story, entry: &Entry) -> Vec<Band> {
             true => format!("{} (warm-up)", phase.name),
             false => phase.name.clone(),
         },
-        kind: match story.focus.as_ref() == Some(&phase.name) {
+        kind: match summary.focus.as_ref() == Some(&phase.name) {
             true => BandKind::Focus,
             false => BandKind::Phase,
         },
@@ -148,10 +154,10 @@ fn phase_bands(story: &Story, entry: &Entry) -> Vec<Band> {
     phases.iter().filter(|_| phases.len() > 1).map(band).collect()
 }
 
-fn fault_bands(story: &Story, faults: &[Fault]) -> Vec<Band> {
+fn fault_bands(summary: &Summary, faults: &[Fault]) -> Vec<Band> {
     let band = |fault: &Fault| Band {
         from: fault.start_s,
-        to: fault.end_s.unwrap_or_else(|| end(story)),
+        to: fault.end_s.unwrap_or_else(|| end(summary)),
         label: fault.label.clone(),
         kind: BandKind::Fault,
     };

@@ -1,15 +1,21 @@
 //! Panels that set one figure against another.
 
-use super::board::limit;
-use super::pen;
+use super::pens::pen;
+use super::scoreboard::limit;
+use crate::base::figures::{digits, millis};
 use crate::report::draw::{Axis, Labels, Limit, Lines, Point, Series};
-use crate::report::story::{Entry, Metric, Story, Unit};
-use crate::results::figures::{digits, millis};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
 use crate::results::{Step, Verdict};
 
-fn series(story: &Story, entry: &Entry, points: Vec<Option<Point>>) -> Series {
+fn series(summary: &Summary, entry: &TrialSummary, points: Vec<Option<Point>>) -> Series {
     let level = points.iter().flatten().last().map(|point| point.y);
-    Series { trial: entry.index, name: entry.label.clone(), pen: pen(story, entry), level, points }
+    Series {
+        trial: entry.index,
+        name: entry.label.clone(),
+        pen: pen(summary, entry),
+        level,
+        points,
+    }
 }
 
 /// An axis that holds every point, its spread and the limit.
@@ -23,23 +29,23 @@ fn heights(series: &[Series], limit: Option<Limit>, unit: Unit) -> Axis {
 }
 
 /// A trial's figure as a dot, hollow unless the trial meets its goal.
-fn dot(story: &Story, entry: &Entry, x: f64, metric: Metric) -> Option<Point> {
+fn dot(summary: &Summary, entry: &TrialSummary, x: f64, metric: Metric) -> Option<Point> {
     let hollow = entry.trial.verdict.is_some() && !entry.passes();
     Some(Point {
         x,
         y: metric.of(entry).filter(|y| y.is_finite())?,
         spread: metric.spread(entry),
         tip: metric.label_with_spread(entry),
-        dot: Some((entry.index, pen(story, entry), hollow)),
+        dot: Some((entry.index, pen(summary, entry), hollow)),
     })
 }
 
 /// Latency against the number of nines in the percentile, which stretches the tail.
-pub fn percentiles(story: &Story) -> Lines {
+pub fn percentiles(summary: &Summary) -> Lines {
     const STEPS_PER_NINE: u32 = 25;
     let name =
         |nines: f64| format!("p{}", digits(100.0 - 10f64.powf(2.0 - nines), nines as i32 + 2));
-    let curve = |entry: &Entry| {
+    let curve = |entry: &TrialSummary| {
         let rounds: Vec<_> =
             entry.rounds.iter().map(|r| r.stats().latency_ms.histogram()).collect();
         let pooled = entry.stats().latency_ms.histogram();
@@ -59,30 +65,30 @@ pub fn percentiles(story: &Story) -> Lines {
                 dot: None,
             })
         };
-        series(story, entry, (1..=4 * STEPS_PER_NINE).map(point).collect())
+        series(summary, entry, (1..=4 * STEPS_PER_NINE).map(point).collect())
     };
-    let curves: Vec<Series> = story.entries.iter().map(curve).collect();
+    let curves: Vec<Series> = summary.entries.iter().map(curve).collect();
     let ticks = [2f64.log10(), 1.0, 2.0, 3.0, 4.0].map(|nines| (nines, name(nines)));
-    let y_limit = limit(story, Metric::P99).map(|limit| Limit { label: "goal for p99", ..limit });
+    let y_limit = limit(summary, Metric::P99).map(|limit| Limit { label: "goal for p99", ..limit });
     let (x, y) =
         (Axis::with_ticks(0.0, 4.0, ticks.into()), heights(&curves, y_limit, Unit::Millis));
-    let title = Metric::P99.title(story).replace("p99 latency", "Latency") + &story.during();
+    let title = Metric::P99.title(summary).replace("p99 latency", "Latency") + &summary.during();
     Lines { height: 420.0, y_limit, ..Lines::new(title, x, y, curves) }
 }
 
-pub fn p99_against_age(story: &Story) -> Lines {
-    let point = |entry: &Entry| {
-        let mut point = dot(story, entry, Metric::Oldest.of(entry)?, Metric::P99)?;
+pub fn p99_against_age(summary: &Summary) -> Lines {
+    let point = |entry: &TrialSummary| {
+        let mut point = dot(summary, entry, Metric::Oldest.of(entry)?, Metric::P99)?;
         point.tip =
             format!("p99: {}; oldest: {}", point.tip, Metric::Oldest.label_with_spread(entry));
-        Some(series(story, entry, vec![Some(point)]))
+        Some(series(summary, entry, vec![Some(point)]))
     };
-    let points: Vec<Series> = story.entries.iter().filter_map(point).collect();
-    let (x_limit, y_limit) = (limit(story, Metric::Oldest), limit(story, Metric::P99));
-    let ages = story.entries.iter().filter_map(|entry| Metric::Oldest.of(entry));
+    let points: Vec<Series> = summary.entries.iter().filter_map(point).collect();
+    let (x_limit, y_limit) = (limit(summary, Metric::Oldest), limit(summary, Metric::P99));
+    let ages = summary.entries.iter().filter_map(|entry| Metric::Oldest.of(entry));
     let x = Axis::fitting(ages.chain(x_limit.map(|limit| limit.value)), Unit::Millis);
     let y = heights(&points, y_limit, Unit::Millis);
-    let title = Metric::P99.title(story) + &story.during();
+    let title = Metric::P99.title(summary) + &summary.during();
     Lines {
         x_title: "age of the oldest answer".into(),
         height: 420.0,
@@ -94,17 +100,17 @@ pub fn p99_against_age(story: &Story) -> Lines {
 }
 
 /// The scales that the search for headroom tried, in order.
-pub fn search(story: &Story) -> Lines {
-    let path = |entry: &Entry| {
+pub fn search(summary: &Summary) -> Lines {
+    let path = |entry: &TrialSummary| {
         let steps = entry.least_headroom().search.iter().flat_map(|search| &search.steps);
         let point = |(number, step): (u32, &Step)| {
             let tip = format!("{}: {}", Metric::Headroom.show(step.scale), step.verdict.word());
-            let dot = Some((entry.index, pen(story, entry), step.verdict != Verdict::Pass));
+            let dot = Some((entry.index, pen(summary, entry), step.verdict != Verdict::Pass));
             Some(Point { x: number.into(), y: step.scale, spread: None, tip, dot })
         };
-        series(story, entry, (1..).zip(steps).map(point).collect())
+        series(summary, entry, (1..).zip(steps).map(point).collect())
     };
-    let paths: Vec<Series> = story.entries.iter().map(path).collect();
+    let paths: Vec<Series> = summary.entries.iter().map(path).collect();
     let steps = paths.iter().map(|path| path.points.len()).max().unwrap_or(0);
     let x = categories((1..=steps).map(|step| step.to_string()).collect());
     let y = heights(&paths, None, Unit::Ratio);
@@ -113,10 +119,10 @@ pub fn search(story: &Story) -> Lines {
 }
 
 /// What the swept setting buys and what it costs: a panel for each figure that it moves.
-pub fn against_setting(story: &Story) -> Vec<Lines> {
+pub fn against_setting(summary: &Summary) -> Vec<Lines> {
     use Metric::*;
     let moves = |metric: &Metric| {
-        story.series().iter().any(|entries| {
+        summary.series().iter().any(|entries| {
             let values = entries.iter().filter_map(|entry| metric.of(entry));
             let range = values.clone().reduce(f64::min).zip(values.reduce(f64::max));
             range.is_some_and(|(least, most)| most > least * 1.1)
@@ -126,35 +132,36 @@ pub fn against_setting(story: &Story) -> Vec<Lines> {
     let costs = [Shed, Oversold, Stale, Oldest, WriteFanOut, ReadFanOut, Nodes, AppMemory];
     let benefits = [Served, P99].into_iter().chain(benefits).map(|metric| ("Benefit", metric));
     let costs = costs.into_iter().filter(moves).map(|metric| ("Cost", metric));
-    benefits.chain(costs).map(|(side, metric)| swept(story, side, metric)).collect()
+    benefits.chain(costs).map(|(side, metric)| swept(summary, side, metric)).collect()
 }
 
-fn swept(story: &Story, side: &str, metric: Metric) -> Lines {
-    let all = story.series();
+fn swept(summary: &Summary, side: &str, metric: Metric) -> Lines {
+    let all = summary.series();
     let mut values: Vec<String> = Vec::new();
-    for value in story.entries.iter().filter_map(|entry| entry.trial.swept.as_ref()) {
+    for value in summary.entries.iter().filter_map(|entry| entry.trial.swept.as_ref()) {
         values.extend((!values.contains(value)).then(|| value.clone()));
     }
-    let line = |entries: &Vec<&Entry>| {
+    let line = |entries: &Vec<&TrialSummary>| {
         let point = |(x, value): (u32, &String)| {
             // An entry that the setting does not change was played once, and holds for all values.
-            let holds = |entry: &&&Entry| entry.trial.swept.as_ref().is_none_or(|own| own == value);
+            let holds =
+                |entry: &&&TrialSummary| entry.trial.swept.as_ref().is_none_or(|own| own == value);
             let entry = entries.iter().find(holds)?;
-            let Point { y, spread, tip, dot, .. } = dot(story, entry, 0.0, metric)?;
+            let Point { y, spread, tip, dot, .. } = dot(summary, entry, 0.0, metric)?;
             let dot = dot.filter(|_| entry.trial.swept.is_some() || x == 1);
             Some(Point { x: x.into(), y, spread, tip: format!("{tip} at {value}"), dot })
         };
         let points = (1..).zip(&values).map(point).collect();
-        Series { name: entries[0].trial.name.clone(), ..series(story, entries[0], points) }
+        Series { name: entries[0].trial.name.clone(), ..series(summary, entries[0], points) }
     };
     let lines: Vec<Series> = all.iter().map(line).collect();
-    let y_limit = limit(story, metric);
+    let y_limit = limit(summary, metric);
     let y = heights(&lines, y_limit, metric.unit());
     Lines {
-        x_title: story.run.sweep.clone().unwrap_or_default(),
+        x_title: summary.run.sweep.clone().unwrap_or_default(),
         height: 230.0,
         y_limit,
-        ..Lines::new(format!("{side} · {}", metric.title(story)), categories(values), y, lines)
+        ..Lines::new(format!("{side} · {}", metric.title(summary)), categories(values), y, lines)
     }
 }
 

@@ -3,7 +3,7 @@
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
-use crate::report::story::Unit;
+use crate::report::summary::Unit;
 
 #[derive(Clone)]
 pub struct Axis {

@@ -12,7 +12,7 @@ const GAP: f64 = 58.0;
 const NAME: Font = Font { size: 16.5, ..Font::BODY };
 const REMARK: Font = Font { size: 15.5, ..Font::BODY };
 
-pub struct Board {
+pub struct BarTable {
     pub rows: Vec<Row>,
     pub figures: Vec<Bars>,
     /// The title of the last column; without one, the column is left out.
@@ -55,7 +55,7 @@ pub struct Rest {
     pub labels: [String; 2],
 }
 
-impl Panel for Board {
+impl Panel for BarTable {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let names = NAME.widest(self.rows.iter().map(|row| row.name.as_str())).clamp(60.0, 230.0);
         let remarks = if self.remarks_title.is_some() { 440.0 } else { 0.0 };

@@ -10,7 +10,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::font::{FAMILY, Font};
 use super::palette::{PAPER, Pen};
-use crate::report::story::plain;
+use crate::base::text::plain;
 
 /// plotters takes whole coordinates, so the SVG has this many units to a pixel.
 pub const UNITS: f64 = 4.0;

@@ -1,10 +1,11 @@
 //! Puts each series' name near its data and clear of the other names.
 
-use super::canvas::{Align, Area, Canvas};
+use super::canvas::{Align, Area, Canvas, Spot};
 use super::font::Font;
 use super::frame::LANE;
 use super::palette::RULE;
-use super::{Lines, Pen, Series};
+use super::series::Series;
+use super::{Axis, Pen, Point};
 
 const FONT: Font = Font::SMALL.bold();
 /// The room before a name in the margin, for a sample of its line.
@@ -15,9 +16,9 @@ pub fn margin(series: &[Series], most: f64) -> f64 {
     (FONT.widest(series.iter().map(|series| series.name.as_str())) + SAMPLE + 1.0).min(most)
 }
 
-pub fn in_margin(canvas: &mut Canvas, lines: &Lines, plot: Area, right: f64) {
-    let height = |series: &Series| plot.up(series.level.map_or(0.0, |level| lines.y.place(level)));
-    let mut order: Vec<&Series> = lines.series.iter().collect();
+pub fn in_margin(canvas: &mut Canvas, all: &[Series], y: &Axis, plot: Area, right: f64) {
+    let height = |series: &Series| plot.up(series.level.map_or(0.0, |level| y.place(level)));
+    let mut order: Vec<&Series> = all.iter().collect();
     order.sort_by(|a, b| height(a).total_cmp(&height(b)));
     let mut heights: Vec<f64> = order.iter().map(|series| height(series)).collect();
     spread_out(&mut heights, plot.top + LANE / 2.0, plot.bottom - LANE / 2.0);
@@ -43,10 +44,11 @@ fn spread_out(heights: &mut [f64], top: f64, bottom: f64) {
     });
 }
 
-pub fn beside(canvas: &mut Canvas, lines: &Lines, plot: Area) {
-    for series in &lines.series {
+/// `spot` says where a point is drawn.
+pub fn beside(canvas: &mut Canvas, all: &[Series], plot: Area, spot: impl Fn(&Point) -> Spot) {
+    for series in all {
         let Some(point) = series.points.iter().flatten().next() else { continue };
-        let (x, y) = lines.spot(plot, point.x, point.y);
+        let (x, y) = spot(point);
         let name = FONT.shorten(&series.name, plot.width() / 4.0);
         let shifts =
             (0..80).map(|n| f64::from((n + 1) / 2) * if n % 2 == 0 { 10.0 } else { -10.0 });

@@ -5,7 +5,8 @@ use plotters::style::Color;
 use super::canvas::{Align, Area, Canvas, Spot};
 use super::font::Font;
 use super::frame::{GUTTER, LANE};
-use super::{Axis, Band, Limit, Panel, Pen, labels};
+use super::series::{Point, Series};
+use super::{Axis, Band, Limit, Panel, labels};
 
 pub struct Lines {
     pub title: String,
@@ -26,26 +27,6 @@ pub enum Labels {
     Margin(f64),
     /// Next to each series' first point.
     Beside,
-}
-
-pub struct Series {
-    pub trial: usize,
-    pub name: String,
-    pub pen: Pen,
-    /// The height at which its name belongs.
-    pub level: Option<f64>,
-    /// `None` is a gap in the line.
-    pub points: Vec<Option<Point>>,
-}
-
-#[derive(Default)]
-pub struct Point {
-    pub x: f64,
-    pub y: f64,
-    pub spread: Option<(f64, f64)>,
-    pub tip: String,
-    /// Marks it with a dot: the trial that it stands for, that trial's pen, and whether hollow.
-    pub dot: Option<(usize, Pen, bool)>,
 }
 
 impl Lines {
@@ -138,8 +119,10 @@ impl Panel for Lines {
             canvas.level_label(plot, &self.y, limit);
         }
         match self.labels {
-            Labels::Margin(_) => labels::in_margin(canvas, self, plot, right),
-            Labels::Beside => labels::beside(canvas, self, plot),
+            Labels::Margin(_) => labels::in_margin(canvas, &self.series, &self.y, plot, right),
+            Labels::Beside => labels::beside(canvas, &self.series, plot, |point| {
+                self.spot(plot, point.x, point.y)
+            }),
         }
         bottom
     }

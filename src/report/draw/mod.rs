@@ -10,15 +10,17 @@ mod labels;
 mod lines;
 pub mod palette;
 mod picture;
+mod series;
 mod strips;
 
 pub use axis::Axis;
-pub use bars::{Bar, Bars, Board, Rest, Row};
+pub use bars::{Bar, BarTable, Bars, Rest, Row};
 pub use columns::{Column, Columns, Stack};
 pub use frame::{Band, BandKind, Limit};
-pub use lines::{Labels, Lines, Point, Series};
+pub use lines::{Labels, Lines};
 pub use palette::Pen;
 pub use picture::{Panel, Picture};
+pub use series::{Point, Series};
 pub use strips::{Slice, Strip, Strips};
 
 #[cfg(test)]

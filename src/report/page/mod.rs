@@ -4,13 +4,14 @@ use askama::Template;
 
 use super::charts;
 use super::draw::Picture;
-use super::story::{Headline, Story, plain};
+use super::summary::{Headline, Summary};
 use super::tables::{self, Table};
+use crate::base::text::plain;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/report/page/askama.toml")]
 struct Page<'a> {
-    story: &'a Story<'a>,
+    summary: &'a Summary<'a>,
     headline: Headline,
     /// The index, the name and the colour of each.
     trials: Vec<(usize, String, String)>,
@@ -21,17 +22,17 @@ struct Page<'a> {
     scenario: String,
 }
 
-pub fn html(story: &Story, pictures: &[Picture]) -> String {
-    let trials = story.entries.iter();
+pub fn html(summary: &Summary, pictures: &[Picture]) -> String {
+    let trials = summary.entries.iter();
     let page = Page {
-        story,
-        headline: story.headline(),
-        trials: trials.map(|e| (e.index, plain(&e.label), charts::pen(story, e).css())).collect(),
-        overview: tables::overview(story, usize::MAX),
+        summary,
+        headline: summary.headline(),
+        trials: trials.map(|e| (e.index, plain(&e.label), charts::pen(summary, e).css())).collect(),
+        overview: tables::overview(summary, usize::MAX),
         pictures,
-        findings: tables::findings(story),
-        details: tables::details(story),
-        scenario: serde_yaml::to_string(&story.run.scenario).expect("YAML holds any JSON"),
+        findings: tables::findings(summary),
+        details: tables::details(summary),
+        scenario: serde_yaml::to_string(&summary.run.scenario).expect("YAML holds any JSON"),
     };
     page.render().expect("a String takes any write")
 }

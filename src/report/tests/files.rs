@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::runs::{self, HOSTILE, changed};
-use crate::report::story::Story;
+use crate::report::summary::Summary;
 use crate::report::{Comparison, charts, hlog, markdown, page, table};
 use crate::results::sample::{drowning, run, spike};
 use crate::results::{Distribution, Run, SlowRequest, TopKey};
@@ -13,7 +13,7 @@ use crate::results::{Distribution, Run, SlowRequest, TopKey};
 #[test]
 fn a_picture_is_drawn_only_where_it_applies() {
     let extras = |run: Run| {
-        let names = charts::all(&Story::new(&run)).into_iter().map(|picture| picture.name);
+        let names = charts::all(&Summary::new(&run)).into_iter().map(|picture| picture.name);
         let always = ["summary", "latency", "timeline", "skew"];
         names.filter(|name| !always.contains(name)).collect::<Vec<_>>().join(" ")
     };
@@ -43,11 +43,11 @@ fn names_and_keys_stay_text_everywhere() {
         trial.slowest.push(SlowRequest { key: HOSTILE.into(), ..SlowRequest::default() });
     });
     (run.name, run.scenario) = (HOSTILE.into(), json!({"description": "</script><b>"}));
-    let story = Story::new(&run);
+    let summary = Summary::new(&run);
 
-    let html = page::html(&story, &charts::all(&story));
+    let html = page::html(&summary, &charts::all(&summary));
     assert_eq!((html.matches("</script>").count(), html.matches("<b>").count()), (1, 0));
-    let markdown = markdown::summary(&story);
+    let markdown = markdown::summary(&summary);
     assert!(markdown.contains(r"&lt;/script&gt;&lt;b&gt;\|x") && !markdown.contains('<'));
     assert!(!console::strip_ansi_codes(&table(&run)).contains("|x "), "no escape was acted on");
     assert!(table(&run).contains("|x\u{fffd}[2J"));
@@ -105,11 +105,11 @@ fn no_edit_to_a_result_panics_the_report() {
             }
         }
         let run: Run = serde_json::from_value(json).unwrap();
-        let story = Story::new(&run);
-        let pictures = charts::all(&story);
+        let summary = Summary::new(&run);
+        let pictures = charts::all(&summary);
         prop_assert!(pictures.iter().all(|picture| !picture.svg().contains("NaN")));
-        page::html(&story, &pictures);
-        markdown::summary(&story);
+        page::html(&summary, &pictures);
+        markdown::summary(&summary);
         Comparison::new(&run, &run).table();
         table(&run);
     });

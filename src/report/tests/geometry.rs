@@ -4,7 +4,7 @@ use resvg::usvg::{Group, Node, Rect};
 
 use super::runs;
 use crate::report::draw::{Picture, parse};
-use crate::report::story::Story;
+use crate::report::summary::Summary;
 use crate::report::{Comparison, charts};
 
 fn collect(group: &Group, labels: &mut Vec<(String, Rect)>) {
@@ -41,7 +41,7 @@ fn tidy_labels(run: &str, picture: &Picture) -> Vec<String> {
 #[test]
 fn no_label_overlaps_another_or_is_cut_off() {
     for (name, run) in runs::all() {
-        for picture in charts::all(&Story::new(&run)) {
+        for picture in charts::all(&Summary::new(&run)) {
             assert!(!tidy_labels(name, &picture).is_empty());
         }
         tidy_labels(name, &Comparison::new(&runs::flash_sale(), &run).picture());
@@ -50,7 +50,7 @@ fn no_label_overlaps_another_or_is_cut_off() {
 
 #[test]
 fn every_picture_names_each_trial_and_shows_its_cost() {
-    for picture in charts::all(&Story::new(&runs::flash_sale())) {
+    for picture in charts::all(&Summary::new(&runs::flash_sale())) {
         let labels = tidy_labels("flash-sale", &picture).join("\n");
         let costs = ["74% of answers stale", "3 more nodes", "16 commands for each", "57% shed"];
         for expected in
@@ -67,7 +67,7 @@ fn points_that_coincide_all_keep_their_names() {
         let same = runs::price_change().trials.remove(0);
         (trial.phases, trial.total) = (same.phases, same.total);
     });
-    let pictures = charts::all(&Story::new(&run));
+    let pictures = charts::all(&Summary::new(&run));
     let labels =
         tidy_labels("coinciding", pictures.iter().find(|p| p.name == "staleness").unwrap());
     for trial in &run.trials {
@@ -78,7 +78,7 @@ fn points_that_coincide_all_keep_their_names() {
 
 #[test]
 fn a_time_with_no_answers_is_a_gap_in_the_line() {
-    let lines = |run| charts::all(&Story::new(&run))[0].svg().matches("data-tips").count();
+    let lines = |run| charts::all(&Summary::new(&run))[0].svg().matches("data-tips").count();
     let silent = runs::changed(runs::flash_sale(), |index, trial| {
         if index == 0 {
             trial.intervals[15].stats = Default::default();

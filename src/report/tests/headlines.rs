@@ -1,12 +1,12 @@
 use super::runs::{self, changed};
-use crate::report::story::Story;
+use crate::report::summary::Summary;
 use crate::report::{Comparison, table};
 use crate::results::sample::{Spike, drowning, run, spike};
 use crate::results::{Audience, Run};
 
 #[track_caller]
 fn says(run: &Run, expected: &str) {
-    assert_eq!(Story::new(run).headline().to_string().replace("flash-sale: ", ""), expected);
+    assert_eq!(Summary::new(run).headline().to_string().replace("flash-sale: ", ""), expected);
 }
 
 #[test]
@@ -52,9 +52,9 @@ fn wrong_answers_lead_where_all_are_served() {
 #[test]
 fn foresight_is_disclosed_and_never_the_quickest_detector() {
     let run = runs::detectors();
-    let story = Story::new(&run);
-    assert!(story.headline().caveats.ends_with("client is the quickest, within 0.3 s."));
-    assert!(story.setting().ends_with("(foresight): known."));
+    let summary = Summary::new(&run);
+    assert!(summary.headline().caveats.ends_with("client is the quickest, within 0.3 s."));
+    assert!(summary.setting().ends_with("(foresight): known."));
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn a_generator_that_fell_behind_qualifies_the_claim() {
     let run = changed(runs::flash_sale(), |index, trial| {
         trial.phases[1].stats.lagged = if index == 0 { 40_000 } else { 0 };
     });
-    assert!(Story::new(&run).headline().caveats.ends_with("could not keep up in “none”."));
+    assert!(Summary::new(&run).headline().caveats.ends_with("could not keep up in “none”."));
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn the_setting_says_that_a_link_limit_is_modelled() {
     let run = changed(runs::flash_sale(), |_, trial| {
         (trial.setup.cpu_limit, trial.setup.ops_limit) = (None, Some(5000.0));
     });
-    assert!(Story::new(&run).setting().contains("held to 5,000 commands/s by a modelled link"));
+    assert!(Summary::new(&run).setting().contains("held to 5,000 commands/s by a modelled link"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ fn healthy() -> Trial {
     spike("fix").trial()
 }
 
-fn goal(trial: &mut Trial) -> &mut Goal {
+fn goal(trial: &mut Trial) -> &mut Slo {
     trial.goal.as_mut().unwrap()
 }
 
@@ -70,14 +70,14 @@ fn overselling_unexplained_losses_and_interruptions_never_pass() {
     assert_eq!(judged(oversold).verdict, Some(Fail));
     assert_eq!(judged(healthy().with(|t| t.complete = false)).verdict, Some(Inconclusive));
 
-    let losing = |label: &str| {
+    let losing = |can_lose_writes| {
         judged(healthy().with(|trial| {
             trial.counters = Some(Counters { lost_writes: 3, ..Counters::default() });
-            trial.faults.push(fault(label, 3.0, 4.0));
+            trial.faults.push(Fault { can_lose_writes, ..fault("any", 3.0, 4.0) });
         }))
     };
-    assert_eq!(losing("delay shard-1").verdict, Some(Fail));
-    assert_eq!(losing("kill hot-primary").verdict, Some(Pass));
+    assert_eq!(losing(false).verdict, Some(Fail));
+    assert_eq!(losing(true).verdict, Some(Pass));
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn the_outcome_follows_the_table_of_exit_codes() {
         let trial = |&(name, verdict): &(&str, Verdict)| Trial {
             name: name.into(),
             verdict: Some(verdict),
-            goal: Some(Goal::default()),
+            goal: Some(Slo::default()),
             ..Trial::default()
         };
         let required: Vec<String> = required.iter().map(|&name| name.into()).collect();

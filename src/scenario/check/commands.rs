@@ -3,9 +3,10 @@
 //! Each takes one key, in second place. None reaches another key, blocks, stores its result
 //! elsewhere, or changes an expiry, which on the user's own server is the safety net.
 
-use super::{Checked, require};
-use crate::scenario::error::{quote, suggest};
-use crate::scenario::{Group, Share};
+use super::rules::{Checked, require};
+use crate::base::text::{quote, suggest};
+use crate::base::units::Share;
+use crate::scenario::Group;
 
 const READING: &str = "BITCOUNT BITFIELD_RO BITPOS EXISTS GEODIST GEOHASH GEOPOS GEOSEARCH GET \
     GETBIT GETRANGE HEXISTS HGET HGETALL HKEYS HLEN HMGET HRANDFIELD HSCAN HSTRLEN HVALS LINDEX \

@@ -1,7 +1,9 @@
 //! Whether each fault can apply in a trial.
 
-use super::{Checked, Trial, lasts, require, some, within};
-use crate::scenario::{Action, ByteSize, Fault, NodeRef, limits};
+use super::rules::{Checked, lasts, require, some, within};
+use super::trial::Trial;
+use crate::scenario::faults::{Action, ActsOn, FaultNeeds, Members, NodeRef};
+use crate::scenario::{ByteSize, Fault, limits};
 
 pub fn check(trial: &Trial) -> Checked {
     for (index, fault) in trial.scenario.faults.iter().enumerate() {
@@ -9,7 +11,7 @@ pub fn check(trial: &Trial) -> Checked {
         timing(trial, fault, &entry)?;
         let at = format!("{entry}.{}", fault.action.name());
         amounts(&fault.action, &at)?;
-        target(trial, &fault.action, &at)?;
+        needs(trial, fault.action.needs(), &at)?;
     }
     Ok(())
 }
@@ -18,11 +20,8 @@ fn timing(trial: &Trial, fault: &Fault, at: &str) -> Checked {
     let end = trial.scenario.duration();
     require!(fault.at < end, "{at}.at", "the phases end at {end:?}; choose an earlier time");
     let Some(time) = fault.lasts else { return Ok(()) };
-    let is_final = matches!(
-        fault.action,
-        Action::Flush(_) | Action::DeleteBigKey { .. } | Action::Expire(_) | Action::RestartApps(_)
-    );
-    require!(!is_final, "{at}.for", "`{}` cannot be undone; remove `for`", fault.action.name());
+    let name = fault.action.name();
+    require!(fault.action.needs().has_undo, "{at}.for", "`{name}` cannot be undone; remove `for`");
     lasts(&format!("{at}.for"), time)
 }
 
@@ -37,28 +36,24 @@ fn amounts(action: &Action, at: &str) -> Checked {
         Action::Delay { by, jitter, .. } => lasts(&format!("{at}.by"), by + jitter),
         Action::SlowOrigin(factor) => within(at, factor, 1.0..=limits::SLOWDOWN),
         Action::DropFills(share) | Action::RestartApps(share) => some(at, share),
-        _ => Ok(()),
+        Action::Kill(_)
+        | Action::Freeze(_)
+        | Action::Failover(_)
+        | Action::ReplicationLag(_)
+        | Action::MigrateSlot
+        | Action::Flush(_)
+        | Action::Partition(_)
+        | Action::Expire(_) => Ok(()),
     }
 }
 
-fn target(trial: &Trial, action: &Action, at: &str) -> Checked {
+fn needs(trial: &Trial, needs: FaultNeeds, at: &str) -> Checked {
     let scenario = trial.scenario;
-    match action {
-        Action::Flush(_) | Action::Expire(_) => {
-            require!(
-                scenario.origin.is_some(),
-                "{at}",
-                "it needs an `origin` to fill the keys again"
-            );
-        }
-        Action::SlowOrigin(_) | Action::DropFills(_) => {
-            require!(scenario.origin.is_some(), "{at}", "it needs an `origin`");
-        }
-        _ => {}
-    }
+    let purpose = if needs.acts_on == ActsOn::Origin { "" } else { " to fill the keys again" };
+    require!(!needs.origin || scenario.origin.is_some(), "{at}", "it needs an `origin`{purpose}");
     if scenario.redis.url.is_some() {
         require!(
-            !action.acts_on_server(),
+            !matches!(needs.acts_on, ActsOn::Servers(..)),
             "{at}",
             "it acts on a server, and hotshard never does that to your own; use the lab, or \
              `partition` or `delay`, which act on the link"
@@ -67,7 +62,8 @@ fn target(trial: &Trial, action: &Action, at: &str) -> Checked {
     }
 
     let shards = scenario.redis.shards;
-    if let Some(NodeRef::Shard(number)) = action.node() {
+    let Some((node, members)) = needs.acts_on.nodes() else { return Ok(()) };
+    if let NodeRef::Shard(number) = node {
         require!(
             number <= shards,
             "{at}",
@@ -75,18 +71,17 @@ fn target(trial: &Trial, action: &Action, at: &str) -> Checked {
         );
     }
     require!(
-        shards > 1 || !matches!(action, Action::Failover(_) | Action::MigrateSlot),
+        shards > 1 || !needs.cluster,
         "{at}",
         "it needs a cluster; set `redis.shards` to 3 or more"
     );
-    let on_replica = action.node() == Some(NodeRef::HotReplica);
+    let on_replica = node == NodeRef::HotReplica;
     require!(
-        !on_replica || !matches!(action, Action::Flush(_) | Action::DeleteBigKey { .. }),
+        !on_replica || members != Members::Primary,
         "{at}",
         "a replica takes no writes; name `hot-primary`"
     );
-    let needs_replica =
-        on_replica || matches!(action, Action::Failover(_) | Action::ReplicationLag(_));
+    let needs_replica = on_replica || matches!(members, Members::FirstReplica | Members::Replicas);
     require!(
         !needs_replica || scenario.lab_replicas(trial.mitigation()) > 0,
         "{at}",

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::{Checked, commands, count, names, require, value_size, within};
-use crate::scenario::error::quote;
-use crate::scenario::{Group, Kind, Scenario, Share, limits};
+use super::commands;
+use super::rules::{Checked, count, names, require, value_size, within};
+use crate::base::text::quote;
+use crate::base::units::Share;
+use crate::scenario::{Group, Kind, Scenario, limits};
 
 pub fn check(scenario: &Scenario) -> Checked {
     let groups = &scenario.keys;

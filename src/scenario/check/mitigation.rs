@@ -1,71 +1,57 @@
-//! An entry of `mitigations`, stage by stage.
+//! An entry of `mitigations`.
 
-use super::{Checked, Trial, Written, lasts, rate, require, some, within};
+use super::rules::{Checked, Written, lasts, rate, require, some, within};
+use super::trial::Trial;
+use crate::base::units::Share;
+use crate::scenario::mitigations::{Mechanism, MechanismNeeds};
+use crate::scenario::root::HotKey;
 use crate::scenario::{
-    Admit, ByteSize, Detect, Group, Kind, Mitigation, Purchase, Rebuild, Scenario, Scope, Share,
-    TtlJitter, limits,
+    ByteSize, Detect, Group, Kind, Mitigation, Purchase, Scenario, Scope, TtlJitter, limits,
 };
 
 pub fn check(trial: &Trial, written: Written) -> Checked {
     let (scenario, entry) = (trial.scenario, trial.mitigation());
     let at = &format!("mitigations.{}", trial.entry);
-    gates(scenario, entry, at)?;
+    from(scenario, entry, at)?;
     detector(scenario, entry, at, written)?;
-    fills(scenario, entry, at)?;
-    layouts(scenario, entry, at, written)?;
-    routes(scenario, entry, at)
+    // The default counts as a mechanism too, once it is written.
+    let purchase =
+        written(&format!("{at}.purchase")).then_some(Mechanism::Purchase(entry.purchase));
+    for mechanism in entry.mechanisms().chain(purchase) {
+        let at = &format!("{at}.{}", mechanism.name());
+        needs(scenario, mechanism.needs(), at)?;
+        settings(scenario, entry, mechanism, at)?;
+    }
+    let (nodes, most) = (scenario.redis.shards * (1 + scenario.lab_replicas(entry)), limits::NODES);
+    require!(
+        nodes <= most,
+        "redis.shards",
+        "with replicas, {nodes} nodes are over the limit of {most}"
+    );
+    Ok(())
 }
 
-fn gates(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
-    if let Some(from) = entry.from {
-        require!(
-            entry.has_gate(),
-            "{at}.from",
-            "only gates can switch on later: edge_cache, l1_cache, bloom_filter, single_flight, \
-             rate_limit"
-        );
-        require!(
-            entry.l1_cache.is_none_or(|cache| !cache.prewarm),
-            "{at}.from",
-            "a cache that switches on mid-incident starts cold; remove `prewarm`"
-        );
-        let end = scenario.duration();
-        require!(from < end, "{at}.from", "the phases end at {end:?}; choose an earlier time");
-    }
-    if let Some(edge) = entry.edge_cache {
-        lasts(&format!("{at}.edge_cache.ttl"), edge.ttl)?;
-    }
-    if let Some(l1) = entry.l1_cache {
-        lasts(&format!("{at}.l1_cache.ttl"), l1.ttl)?;
-        within(&format!("{at}.l1_cache.entries"), l1.entries, 1..=limits::L1_ENTRIES)?;
-    }
-    if let Some(filter) = entry.bloom_filter {
-        let sensible = Share::new(1e-6)..=Share::new(0.5);
-        within(&format!("{at}.bloom_filter.false_positives"), filter.false_positives, sensible)?;
-        let keys: u64 = scenario.keys.iter().map(|group| group.count).sum();
-        let most = limits::BLOOM_FILTER_KEYS;
-        require!(keys <= most, "{at}.bloom_filter", "{keys} keys are over its limit of {most}");
-    }
-    if let Some(limit) = entry.rate_limit {
-        require!(
-            entry.rates().next().is_some(),
-            "{at}.rate_limit",
-            "it needs a limit, as in `rate_limit: {{per_key: 5000}}` or `{{total: 20k}}`"
-        );
-        for (name, value) in [("per_key", limit.per_key), ("total", limit.total)] {
-            let Some(value) = value else { continue };
-            require!(!value.is_zero(), "{at}.rate_limit.{name}", "it must be above 0");
-            rate(&format!("{at}.rate_limit.{name}"), value, scenario.redis.capacity)?;
-        }
-        within(&format!("{at}.rate_limit.burst"), limit.burst.unwrap_or(1), 1..=u32::MAX)?;
-    }
+fn from(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
+    let Some(from) = entry.from else { return Ok(()) };
+    require!(
+        entry.needs().any(|needs| needs.is_gate),
+        "{at}.from",
+        "only gates, such as `l1_cache` and `rate_limit`, can switch on later"
+    );
+    require!(
+        entry.l1_cache.is_none_or(|cache| !cache.prewarm),
+        "{at}.from",
+        "a cache that switches on mid-incident starts cold; remove `prewarm`"
+    );
+    let end = scenario.duration();
+    require!(from < end, "{at}.from", "the phases end at {end:?}; choose an earlier time");
     Ok(())
 }
 
 fn detector(scenario: &Scenario, entry: &Mitigation, at: &str, written: Written) -> Checked {
     let Some(threshold) = entry.detect.threshold() else { return Ok(()) };
     require!(
-        entry.l1_cache.is_some_and(|l1| l1.admit == Admit::Hot),
+        entry.uses_detector(),
         "{at}.detect",
         "nothing here would use what it finds; add `l1_cache: {{admit: hot}}`"
     );
@@ -92,104 +78,105 @@ fn detector(scenario: &Scenario, entry: &Mitigation, at: &str, written: Written)
     Ok(())
 }
 
-fn fills(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
-    let has_ttl = scenario.keys.iter().any(|group| group.ttl.is_some());
-    if let Some(rebuild) = entry.rebuild {
-        require!(scenario.origin.is_some(), "{at}.rebuild", "it needs an `origin` to rebuild from");
-        require!(
-            rebuild == Rebuild::Mutex || has_ttl,
-            "{at}.rebuild",
-            "it needs keys with a `ttl`"
-        );
-    }
-    let path = format!("{at}.ttl_jitter");
-    require!(entry.ttl_jitter.is_none() || has_ttl, "{path}", "it needs keys with a `ttl`");
-    match entry.ttl_jitter {
-        Some(TtlJitter::Fixed(most)) => lasts(&path, most),
-        Some(TtlJitter::OfTtl(share)) => some(&path, share),
-        None => Ok(()),
-    }
-}
-
-fn layouts(scenario: &Scenario, entry: &Mitigation, at: &str, written: Written) -> Checked {
-    let hot = hot_keys(scenario);
-    let buys = entry.purchase != Purchase::Lua || written(&format!("{at}.purchase"));
-    let uses: [(_, _, &[Kind]); 4] = [
-        ("scattering", entry.scattering.is_some(), &[Kind::String, Kind::Custom]),
-        ("split_value", entry.split_value.is_some(), &[Kind::String]),
-        ("buckets", entry.buckets.is_some(), &[Kind::Counter, Kind::Stock]),
-        ("purchase", buys, &[Kind::Stock]),
-    ];
-    for (name, is_used, kinds) in uses {
-        require!(
-            !is_used || hot.iter().any(|(group, _)| kinds.contains(&group.kind)),
-            "{at}.{name}",
-            "it applies to hot keys of the kind {}, and there is none",
-            kinds.iter().map(|kind| format!("`{kind}`")).collect::<Vec<_>>().join(" or ")
-        );
-    }
-    let pieces = |path: &str, count: u16| {
-        within(&format!("{at}.{path}"), count.into(), 1..=limits::PIECES).map(|()| u32::from(count))
-    };
-    let copies = pieces("scattering.copies", entry.scattering.map_or(1, |it| it.copies))?;
-    pieces("buckets.count", entry.buckets.map_or(1, |it| it.count))?;
-    if let Some(split) = entry.split_value {
-        let parts = pieces("split_value.parts", split.parts)?;
-        within(&format!("{at}.split_value.parts_read"), split.parts_read, 1..=split.parts)?;
-        require!(
-            copies * parts <= limits::PIECES,
-            "{at}.split_value.parts",
-            "{copies} copies of {parts} parts are over the limit of {} keys",
-            limits::PIECES
-        );
-        for (_, size) in hot.iter().filter(|(group, _)| group.kind == Kind::String) {
-            require!(
-                *size >= limits::MIN_VALUE_SIZE * parts,
-                "{at}.split_value.parts",
-                "a hot value of {size} is too small for {parts} parts of at least {}",
-                limits::MIN_VALUE_SIZE
-            );
-        }
-    }
-    if let Purchase::LocalQuota { batch } = entry.purchase {
-        within(&format!("{at}.purchase.local_quota.batch"), batch, 1..=u32::MAX)?;
-    }
-    Ok(())
-}
-
-/// Each hot key's group and least size. Where no phase names one, it is id 1 of the heaviest group.
-fn hot_keys(scenario: &Scenario) -> Vec<(&Group, ByteSize)> {
-    let mut sizes = std::collections::BTreeMap::new();
-    for hot in scenario.phases.iter().flat_map(|phase| &phase.hot) {
-        let size: &mut Option<ByteSize> = sizes.entry(&hot.key).or_default();
-        *size = size.or(hot.size);
-    }
-    if sizes.is_empty() {
-        let heaviest = scenario.keys.iter().rev().max_by(|a, b| a.weight.total_cmp(&b.weight));
-        return heaviest.map(|group| (group, group.size.min)).into_iter().collect();
-    }
-    let with_group = |(key, size): (&String, Option<ByteSize>)| {
-        let group = &scenario.keys[scenario.group_of(key)?];
-        Some((group, size.unwrap_or(group.size.min)))
-    };
-    sizes.into_iter().filter_map(with_group).collect()
-}
-
-fn routes(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
-    if let Some(replicas) = entry.replicas {
-        within(&format!("{at}.replicas.per_shard"), replicas.per_shard, 1..=limits::REPLICAS)?;
-    }
-    let nodes = scenario.redis.shards * (1 + scenario.lab_replicas(entry));
-    let most = limits::NODES;
+fn needs(scenario: &Scenario, needs: MechanismNeeds, at: &str) -> Checked {
     require!(
-        nodes <= most,
-        "redis.shards",
-        "with replicas, {nodes} nodes are over the limit of {most}"
+        !needs.origin || scenario.origin.is_some(),
+        "{at}",
+        "it needs an `origin` to read from"
     );
-    if let Some(breaker) = entry.circuit_breaker {
-        within(&format!("{at}.circuit_breaker.requests"), breaker.requests, 1..=u32::MAX)?;
-        some(&format!("{at}.circuit_breaker.errors"), breaker.errors)?;
-        lasts(&format!("{at}.circuit_breaker.sleep"), breaker.sleep)?;
+    let has_ttl = scenario.keys.iter().any(|group| group.ttl.is_some());
+    require!(!needs.ttl || has_ttl, "{at}", "it needs keys with a `ttl`");
+    let kinds = needs.hot_kinds;
+    require!(
+        kinds.is_empty() || hot_keys(scenario).iter().any(|(group, _)| kinds.contains(&group.kind)),
+        "{at}",
+        "it applies to hot keys of the kind {}, and there is none",
+        kinds.iter().map(|kind| format!("`{kind}`")).collect::<Vec<_>>().join(" or ")
+    );
+    Ok(())
+}
+
+fn settings(scenario: &Scenario, entry: &Mitigation, mechanism: Mechanism, at: &str) -> Checked {
+    let path = |setting: &str| format!("{at}.{setting}");
+    let pieces =
+        |setting: &str, count: u16| within(&path(setting), count.into(), 1..=limits::PIECES);
+    match mechanism {
+        Mechanism::EdgeCache(edge) => lasts(&path("ttl"), edge.ttl),
+        Mechanism::L1Cache(l1) => {
+            lasts(&path("ttl"), l1.ttl)?;
+            within(&path("entries"), l1.entries, 1..=limits::L1_ENTRIES)
+        }
+        Mechanism::BloomFilter(filter) => {
+            within(
+                &path("false_positives"),
+                filter.false_positives,
+                Share::new(1e-6)..=Share::new(0.5),
+            )?;
+            let keys: u64 = scenario.keys.iter().map(|group| group.count).sum();
+            let most = limits::BLOOM_FILTER_KEYS;
+            require!(keys <= most, "{at}", "{keys} keys are over its limit of {most}");
+            Ok(())
+        }
+        Mechanism::RateLimit(limit) => {
+            require!(
+                limit.per_key.or(limit.total).is_some(),
+                "{at}",
+                "it needs a limit, as in `rate_limit: {{per_key: 5000}}` or `{{total: 20k}}`"
+            );
+            for (name, value) in [("per_key", limit.per_key), ("total", limit.total)] {
+                let Some(value) = value else { continue };
+                require!(!value.is_zero(), "{at}.{name}", "it must be above 0");
+                rate(&path(name), value, scenario.redis.capacity)?;
+            }
+            within(&path("burst"), limit.burst.unwrap_or(1), 1..=u32::MAX)
+        }
+        Mechanism::TtlJitter(TtlJitter::Fixed(most)) => lasts(at, most),
+        Mechanism::TtlJitter(TtlJitter::OfTtl(share)) => some(at, share),
+        Mechanism::Scattering(scattering) => pieces("copies", scattering.copies),
+        Mechanism::Buckets(buckets) => pieces("count", buckets.count),
+        Mechanism::SplitValue(split) => {
+            pieces("parts", split.parts)?;
+            within(&path("parts_read"), split.parts_read, 1..=split.parts)?;
+            split_parts(scenario, entry, split.parts.into(), &path("parts"))
+        }
+        Mechanism::Purchase(Purchase::LocalQuota { batch }) => {
+            within(&path("local_quota.batch"), batch, 1..=u32::MAX)
+        }
+        Mechanism::Replicas(replicas) => {
+            within(&path("per_shard"), replicas.per_shard, 1..=limits::REPLICAS)
+        }
+        Mechanism::CircuitBreaker(breaker) => {
+            within(&path("requests"), breaker.requests, 1..=u32::MAX)?;
+            some(&path("errors"), breaker.errors)?;
+            lasts(&path("sleep"), breaker.sleep)
+        }
+        Mechanism::SingleFlight | Mechanism::Rebuild(_) | Mechanism::Purchase(_) => Ok(()),
+    }
+}
+
+fn split_parts(scenario: &Scenario, entry: &Mitigation, parts: u32, at: &str) -> Checked {
+    let copies = entry.scattering.map_or(1, |scattering| u32::from(scattering.copies));
+    let (most, least) = (limits::PIECES, limits::MIN_VALUE_SIZE);
+    require!(
+        copies * parts <= most,
+        "{at}",
+        "{copies} copies of {parts} parts are over the limit of {most} keys"
+    );
+    for (_, size) in hot_keys(scenario).iter().filter(|(group, _)| group.kind == Kind::String) {
+        require!(
+            *size >= least * parts,
+            "{at}",
+            "a hot value of {size} is too small for {parts} parts of at least {least}"
+        );
     }
     Ok(())
+}
+
+/// Each hot key's group and least size.
+fn hot_keys(scenario: &Scenario) -> Vec<(&Group, ByteSize)> {
+    let sized = |hot: HotKey| {
+        let group = &scenario.keys[hot.group];
+        (group, hot.size.unwrap_or(group.size.min))
+    };
+    scenario.hot_keys().into_iter().map(sized).collect()
 }

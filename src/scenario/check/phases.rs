@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Checked, count, lasts, names, rate, require, value_size};
-use crate::scenario::error::{Problem, quote};
-use crate::scenario::{ByteSize, Hot, Kind, Pace, Phase, Scenario, Share, limits};
+use super::rules::{Checked, count, lasts, names, rate, require, value_size};
+use crate::base::text::quote;
+use crate::base::units::{LONGEST_KEY, Share};
+use crate::scenario::error::Problem;
+use crate::scenario::{ByteSize, Hot, Kind, Pace, Phase, Scenario, limits};
 
 pub fn check(scenario: &Scenario) -> Checked {
     let phases = &scenario.phases;
@@ -69,7 +71,7 @@ fn one_size<'a>(sizes: &mut HashMap<&'a str, Option<ByteSize>>, hot: &'a Hot, at
 }
 
 fn check_hot(scenario: &Scenario, phase: &Phase, hot: &Hot, at: &str) -> Checked {
-    let most = limits::KEY_LENGTH;
+    let most = LONGEST_KEY;
     require!(hot.key.len() <= most, "{at}.key", "it is over the limit of {most} bytes");
     let Some(group) = scenario.group_of(&hot.key).map(|index| &scenario.keys[index]) else {
         let patterns = scenario.keys.iter().map(|group| quote(&group.pattern.to_string()));

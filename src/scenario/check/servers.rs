@@ -2,8 +2,9 @@
 
 use rustls::pki_types::ServerName;
 
-use super::{Checked, lasts, require, within};
-use crate::scenario::{Apps, ByteSize, Kind, Origin, Redis, Scenario, Share, limits};
+use super::rules::{Checked, lasts, require, within};
+use crate::base::units::{LONGEST_KEY, Share};
+use crate::scenario::{Apps, ByteSize, Kind, Origin, Redis, Scenario, limits};
 
 pub fn check(scenario: &Scenario) -> Checked {
     redis(&scenario.redis)?;
@@ -72,7 +73,7 @@ fn redis(redis: &Redis) -> Checked {
     }
     if let Some(prefix) = &redis.prefix {
         require!(!prefix.is_empty(), "redis.prefix", "an empty one would not keep your keys safe");
-        within("redis.prefix", prefix.len(), 1..=limits::KEY_LENGTH)?;
+        within("redis.prefix", prefix.len(), 1..=LONGEST_KEY)?;
         require!(
             !prefix.contains(['{', '}']),
             "redis.prefix",

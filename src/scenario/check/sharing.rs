@@ -1,14 +1,17 @@
 //! What `read_only` and `--slice` rule out.
 
-use super::{Checked, Trial, require};
-use crate::scenario::{Detect, Invalidate, Kind, Scope, Share};
+use super::rules::{Checked, require};
+use super::trial::Trial;
+use crate::base::units::Share;
+use crate::scenario::faults::ActsOn;
+use crate::scenario::{Detect, Kind, Scope};
 
 pub fn read_only(trial: &Trial) -> Checked {
     let (scenario, entry, at) = (trial.scenario, trial.mitigation(), trial.entry);
-    let is_custom = scenario.keys.iter().all(|group| group.kind == Kind::Custom);
+    let is_known = |group| scenario.knows_staleness(group, trial.slices.is_some());
     require!(
         scenario.slo.as_ref().is_none_or(|slo| slo.staleness.is_none())
-            || !(scenario.redis.read_only || is_custom || trial.slices.is_some()),
+            || scenario.keys.iter().any(is_known),
         "slo.staleness",
         "staleness cannot be known with `read_only`, with slices or for `custom` keys; remove it"
     );
@@ -26,17 +29,8 @@ pub fn read_only(trial: &Trial) -> Checked {
         }
     }
     require!(scenario.origin.is_none(), "origin", "{why}, so it cannot fill the cache");
-    let writers = [
-        ("scattering", entry.scattering.is_some()),
-        ("buckets", entry.buckets.is_some()),
-        ("split_value", entry.split_value.is_some()),
-        (
-            "l1_cache.invalidate",
-            entry.l1_cache.is_some_and(|l1| l1.invalidate == Invalidate::Pubsub),
-        ),
-    ];
-    for (name, writes) in writers {
-        require!(!writes, "mitigations.{at}.{name}", "it has to write, and {why}");
+    if let Some(setting) = entry.needs().find_map(|needs| needs.writes) {
+        require!(false, "mitigations.{at}.{setting}", "it has to write, and {why}");
     }
     Ok(())
 }
@@ -64,9 +58,13 @@ pub fn sliced(trial: &Trial) -> Checked {
         require!(group.kind != Kind::Stock, "keys.{index}.kind", "the audit of stock {why}");
     }
     for (index, fault) in scenario.faults.iter().enumerate() {
-        require!(!fault.action.acts_on_link(), "faults.{index}", "the shaped link {why}");
+        let on_link = matches!(fault.action.needs().acts_on, ActsOn::Links(_));
+        require!(!on_link, "faults.{index}", "the shaped link {why}");
     }
-    require!(entry.edge_cache.is_none(), "mitigations.{at}.edge_cache", "the one cache {why}");
+    for mechanism in entry.mechanisms() {
+        let name = mechanism.name();
+        require!(!mechanism.needs().one_process, "mitigations.{at}.{name}", "it {why}");
+    }
     require!(
         !matches!(
             entry.detect,

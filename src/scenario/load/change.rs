@@ -1,18 +1,20 @@
 //! Changes by path: `--set`, `--sweep` and an entry's `set`.
 
 use super::shorthand::name_of_entry;
-use super::tree::{Content, Node, Place};
+use super::tree::{Content, Location, YamlNode};
 use super::yaml;
-use crate::scenario::error::{printable, quote, suggest};
+use crate::base::hide_passwords;
+use crate::base::spelling::Word;
+use crate::base::text::{printable, quote, suggest};
 use crate::scenario::mitigations::MECHANISMS;
+use crate::scenario::overrides::Overrides;
 use crate::scenario::schema::is_setting;
-use crate::scenario::spelling::Word;
-use crate::scenario::{Error, Overrides, Pattern, Phase, hide_passwords, limits};
+use crate::scenario::{Error, Pattern, Phase, limits};
 
 /// Gives the setting at `path` a value. An empty value removes it.
 pub struct Change {
     pub(super) path: String,
-    pub(super) value: Node,
+    pub(super) value: YamlNode,
 }
 
 /// The values of `--sweep`, each as typed and as a change.
@@ -66,11 +68,11 @@ impl Change {
             changes.push(Self::parse("--set", path, value)?);
         }
         if let Some(url) = &overrides.url {
-            let value = Node::scalar(Place::Flag("--url"), url.as_str());
+            let value = YamlNode::scalar(Location::Flag("--url"), url.as_str());
             changes.push(Self { path: "redis.url".to_owned(), value });
         }
         if let Some(seed) = overrides.seed {
-            let value = Node::scalar(Place::Flag("--seed"), seed);
+            let value = YamlNode::scalar(Location::Flag("--seed"), seed);
             changes.push(Self { path: "seed".to_owned(), value });
         }
         Ok(changes)
@@ -94,7 +96,7 @@ impl Change {
     }
 
     /// The error says why the path reaches nothing.
-    pub(super) fn apply(&self, root: &mut Node) -> Result<(), String> {
+    pub(super) fn apply(&self, root: &mut YamlNode) -> Result<(), String> {
         let mut steps: Vec<&str> = match self.path.strip_prefix("redis.address_map.") {
             Some(address) => vec!["redis", "address_map", address],
             None => self.path.split('.').collect(),
@@ -113,12 +115,12 @@ impl Change {
     }
 
     /// Follows `steps` from `node`, which is the setting called `name`.
-    fn enter(&self, node: &mut Node, name: &str, steps: &[&str]) -> Result<(), String> {
+    fn enter(&self, node: &mut YamlNode, name: &str, steps: &[&str]) -> Result<(), String> {
         let [step, rest @ ..] = steps else {
             *node = self.value.clone();
             return Ok(());
         };
-        let empty = Node { place: self.value.place, content: Content::Empty };
+        let empty = YamlNode { location: self.value.location, content: Content::Empty };
         let word = node.text();
         match &mut node.content {
             Content::List(items) => self.enter_list(items, name, steps),
@@ -149,7 +151,12 @@ impl Change {
         }
     }
 
-    fn enter_list(&self, items: &mut Vec<Node>, list: &str, steps: &[&str]) -> Result<(), String> {
+    fn enter_list(
+        &self,
+        items: &mut Vec<YamlNode>,
+        list: &str,
+        steps: &[&str],
+    ) -> Result<(), String> {
         let (step, rest) = (steps[0], &steps[1..]);
         let name = |(index, item)| name_in(list, item).or_else(|| default_name(list, index, item));
         let names: Vec<_> = items.iter().enumerate().map(name).collect();
@@ -184,7 +191,7 @@ impl Change {
     }
 
     /// Reaches every entry, but gives none a mechanism, a fault or a hot key that it lacked.
-    fn enter_each(&self, items: &mut [Node], list: &str, steps: &[&str]) -> Result<(), String> {
+    fn enter_each(&self, items: &mut [YamlNode], list: &str, steps: &[&str]) -> Result<(), String> {
         let must_have = match (list, steps) {
             _ if self.removes() => 1,
             ("mitigations", ["detect" | "purchase", _, _, ..]) => 2,
@@ -192,7 +199,7 @@ impl Change {
             ("faults", [name, ..]) => usize::from(!["at", "for"].contains(name)),
             _ => 0,
         };
-        let has = |item: &&mut Node| match must_have {
+        let has = |item: &&mut YamlNode| match must_have {
             0 => true,
             1 => item.get(steps[0]).is_some(),
             _ => item.get(steps[0]).is_some_and(|choice| {
@@ -214,7 +221,7 @@ fn is_part(name: &str) -> bool {
 }
 
 /// The name by which a path may address an entry of a list.
-pub(super) fn name_in(list: &str, item: &Node) -> Option<String> {
+pub(super) fn name_in(list: &str, item: &YamlNode) -> Option<String> {
     match list {
         "mitigations" => Some(name_of_entry(item)),
         "hot" => item.get("key")?.text(),
@@ -222,7 +229,7 @@ pub(super) fn name_in(list: &str, item: &Node) -> Option<String> {
     }
 }
 
-fn default_name(list: &str, index: usize, item: &Node) -> Option<String> {
+fn default_name(list: &str, index: usize, item: &YamlNode) -> Option<String> {
     match list {
         "phases" => Some(Phase::default_name(index)),
         "keys" => Some(Pattern::parse(&item.get("pattern")?.text()?).ok()?.stem()),

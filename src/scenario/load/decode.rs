@@ -7,9 +7,10 @@ use serde::de::value::{MapAccessDeserializer, StrDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::tree::{Content, Node};
-use crate::scenario::error::{Problem, quote};
-use crate::scenario::units::parse_number;
+use super::tree::{Content, YamlNode};
+use crate::base::text::quote;
+use crate::base::units::parse_number;
+use crate::scenario::error::Problem;
 
 pub fn parse_switch(text: &str) -> Result<bool, String> {
     match text.to_lowercase().as_str() {
@@ -33,7 +34,7 @@ fn too_large(text: &str) -> String {
     format!("{} is far over the limit", quote(text))
 }
 
-impl Node {
+impl YamlNode {
     fn unexpected(&self, expected: &str) -> Problem {
         Problem::new(match self.content {
             Content::Empty => "it has no value; give it one, or remove it".to_owned(),
@@ -54,7 +55,7 @@ impl Node {
 
 /// Shows `visit` the entries, and blames a problem on the one that it was reading.
 fn read_entries<'a, T>(
-    entries: &'a [(String, Node)],
+    entries: &'a [(String, YamlNode)],
     visit: impl FnOnce(&mut Entries<'a>) -> Result<T, Problem>,
 ) -> Result<T, Problem> {
     let mut access = Entries { rest: entries.iter(), current: None };
@@ -64,7 +65,7 @@ fn read_entries<'a, T>(
     })
 }
 
-impl<'de> Deserializer<'de> for &Node {
+impl<'de> Deserializer<'de> for &YamlNode {
     type Error = Problem;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
@@ -156,7 +157,7 @@ impl<'de> Deserializer<'de> for &Node {
     ) -> Result<V::Value, Problem> {
         match (self.text(), self.entries()) {
             (Some(word), _) => {
-                let bare = [(word, Node { place: self.place, content: Content::Empty })];
+                let bare = [(word, YamlNode { location: self.location, content: Content::Empty })];
                 let entries = Entries { rest: bare.iter(), current: None };
                 visitor.visit_enum(MapAccessDeserializer::new(entries))
             }
@@ -179,7 +180,7 @@ impl<'de> Deserializer<'de> for &Node {
     }
 }
 
-struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Node>>);
+struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, YamlNode>>);
 
 impl<'de> SeqAccess<'de> for Items<'_> {
     type Error = Problem;
@@ -194,8 +195,8 @@ impl<'de> SeqAccess<'de> for Items<'_> {
 }
 
 struct Entries<'a> {
-    rest: std::slice::Iter<'a, (String, Node)>,
-    current: Option<&'a (String, Node)>,
+    rest: std::slice::Iter<'a, (String, YamlNode)>,
+    current: Option<&'a (String, YamlNode)>,
 }
 
 impl<'de> MapAccess<'de> for Entries<'_> {

@@ -1,15 +1,16 @@
 //! A scenario that can still be changed by path, and that knows where each setting was written.
 
 use super::change::{Change, name_in};
-use super::tree::{Content, Node, Place};
+use super::tree::{Content, Location, YamlNode};
 use super::{shorthand, yaml};
-use crate::scenario::error::{Problem, printable};
+use crate::base::text::printable;
+use crate::scenario::error::Problem;
 use crate::scenario::{Error, Source};
 
 #[derive(Clone)]
 pub struct Draft<'a> {
     pub(super) source: &'a Source,
-    pub(super) root: Node,
+    pub(super) root: YamlNode,
 }
 
 impl<'a> Draft<'a> {
@@ -43,8 +44,9 @@ impl<'a> Draft<'a> {
 
     /// The `set` of an entry of `mitigations`.
     pub fn changes_of(&self, entry: usize) -> Result<Vec<Change>, Error> {
-        let set = self.root.at(&format!("mitigations.{entry}.set")).map_or(&[][..], Node::entries);
-        let checked = |(path, value): &(String, Node)| {
+        let set =
+            self.root.at(&format!("mitigations.{entry}.set")).map_or(&[][..], YamlNode::entries);
+        let checked = |(path, value): &(String, YamlNode)| {
             let change = Change { path: path.clone(), value: value.clone() };
             let refusal = match path.as_str() {
                 _ if change.is_of_entries() => "write it in the entry itself, not under `set`",
@@ -68,17 +70,17 @@ impl<'a> Draft<'a> {
 
     /// Whether the setting was written by a change since `earlier`.
     pub fn has_other_than(&self, earlier: &Self, dotted_path: &str) -> bool {
-        let place = |draft: &Self| draft.root.at(dotted_path).map(|node| node.place);
-        self.has(dotted_path) && place(self) != place(earlier)
+        let location = |draft: &Self| draft.root.at(dotted_path).map(|node| node.location);
+        self.has(dotted_path) && location(self) != location(earlier)
     }
 
     /// Blames the setting if it was written, or else the nearest one around it that was.
     pub fn locate(&self, problem: Problem) -> Error {
-        let (mut node, mut place, mut list) = (Some(&self.root), self.root.place, "");
+        let (mut node, mut location, mut list) = (Some(&self.root), self.root.location, "");
         let mut shown = Vec::new();
         for step in &problem.path {
             let inner = node.and_then(|node| node.get(step));
-            let in_list = matches!(node, Some(Node { content: Content::List(_), .. }));
+            let in_list = matches!(node, Some(YamlNode { content: Content::List(_), .. }));
             match inner.filter(|_| in_list) {
                 Some(item) if node.is_some_and(|list| is_bare_entry(list, item)) => {}
                 Some(item) if list == "mitigations" && item.get("name").is_none() => {
@@ -87,26 +89,26 @@ impl<'a> Draft<'a> {
                 Some(item) => shown.push(name_in(list, item).unwrap_or_else(|| step.clone())),
                 None => shown.push(step.clone()),
             }
-            place = inner.map_or(place, |inner| inner.place);
+            location = inner.map_or(location, |inner| inner.location);
             (node, list) = (inner, step);
         }
         let path: Vec<_> = shown.iter().map(|step| printable(step)).collect();
         match path.join(".") {
             path if path.is_empty() => Error::new(self.source.label(), problem),
-            path => Error::new(self.describe(place), format_args!("{path}: {problem}")),
+            path => Error::new(self.describe(location), format_args!("{path}: {problem}")),
         }
     }
 
     fn refuse(&self, change: &Change, message: &str) -> Error {
         let path = printable(&change.path);
-        Error::new(self.describe(change.value.place), format_args!("{path}: {message}"))
+        Error::new(self.describe(change.value.location), format_args!("{path}: {message}"))
     }
 
-    fn describe(&self, place: Place) -> String {
-        match place {
-            Place::Flag(flag) => flag.to_owned(),
-            Place::File(_) if place == self.root.place => self.source.label().to_owned(),
-            Place::File(position) => {
+    fn describe(&self, location: Location) -> String {
+        match location {
+            Location::Flag(flag) => flag.to_owned(),
+            Location::File(_) if location == self.root.location => self.source.label().to_owned(),
+            Location::File(position) => {
                 at_line(self.source, yaml::line_of(self.source.text(), position))
             }
         }
@@ -114,8 +116,8 @@ impl<'a> Draft<'a> {
 }
 
 /// Whether `item` was written alone, with no list around it.
-fn is_bare_entry(list: &Node, item: &Node) -> bool {
-    list.place == item.place && list.get("1").is_none()
+fn is_bare_entry(list: &YamlNode, item: &YamlNode) -> bool {
+    list.location == item.location && list.get("1").is_none()
 }
 
 fn at_line(source: &Source, line: Option<usize>) -> String {

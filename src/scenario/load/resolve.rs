@@ -11,10 +11,11 @@ use serde_json::Value;
 
 use super::Draft;
 use super::shorthand::{explain_slip, name_of_entry};
+use crate::base::spelling::Range;
+use crate::base::{ServerUrl, hide_passwords};
 use crate::scenario::error::Problem;
 use crate::scenario::{
-    Error, Group, Mitigation, Pattern, Phase, Range, Redis, Scenario, ServerUrl, Trace, config,
-    hide_passwords, limits,
+    Error, Group, Mitigation, Pattern, Phase, Redis, Scenario, Trace, config, limits,
 };
 
 /// The traces read so far, so that all trials share one copy of each.

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::tree::{Content, Node};
+use super::tree::{Content, YamlNode};
 use crate::scenario::error::Problem;
 use crate::scenario::mitigations::MECHANISMS;
 use crate::scenario::schema::is_setting;
 
-pub fn expand(root: &mut Node) {
+pub fn expand(root: &mut YamlNode) {
     for section in ["keys", "phases", "faults", "mitigations"] {
         root.get_mut(section).map(make_list);
     }
@@ -23,18 +23,18 @@ pub fn expand(root: &mut Node) {
 }
 
 /// An entry's `name`, or else its mechanisms joined by `+`.
-pub fn name_of_entry(entry: &Node) -> String {
-    entry.get("name").and_then(Node::text).unwrap_or_else(|| {
+pub fn name_of_entry(entry: &YamlNode) -> String {
+    entry.get("name").and_then(YamlNode::text).unwrap_or_else(|| {
         let is_on = |name: &&str| {
             entry.get(name).is_some_and(|node| node.text().as_deref() != Some("false"))
         };
-        let mechanisms: Vec<_> = MECHANISMS.into_iter().filter(is_on).collect();
+        let mechanisms: Vec<_> = MECHANISMS.iter().copied().filter(is_on).collect();
         if mechanisms.is_empty() { "none".to_owned() } else { mechanisms.join("+") }
     })
 }
 
 /// A better message for two common slips in an entry, where the nearest name would mislead.
-pub fn explain_slip(root: &Node, mut problem: Problem) -> Problem {
+pub fn explain_slip(root: &YamlNode, mut problem: Problem) -> Problem {
     if let [list, index, name] = &problem.path[..]
         && list == "mitigations"
         && problem.message.starts_with("unknown setting")
@@ -52,12 +52,12 @@ pub fn explain_slip(root: &Node, mut problem: Problem) -> Problem {
     problem
 }
 
-fn items<'a>(root: &'a mut Node, section: &str) -> &'a mut [Node] {
-    root.get_mut(section).map_or(&mut [], Node::items_mut)
+fn items<'a>(root: &'a mut YamlNode, section: &str) -> &'a mut [YamlNode] {
+    root.get_mut(section).map_or(&mut [], YamlNode::items_mut)
 }
 
 /// The one entry keeps the list's place, which tells that no list was written.
-fn make_list(node: &mut Node) {
+fn make_list(node: &mut YamlNode) {
     match node.content {
         Content::List(_) => {}
         Content::Empty => node.content = Content::List(Vec::new()),
@@ -65,13 +65,13 @@ fn make_list(node: &mut Node) {
     }
 }
 
-fn expand_entry(entry: &mut Node) {
+fn expand_entry(entry: &mut YamlNode) {
     if let Some(word) = entry.text() {
-        let defaults = Node { place: entry.place, content: Content::Empty };
+        let defaults = YamlNode { location: entry.location, content: Content::Empty };
         entry.content = Content::Mapping(vec![(word, defaults)]);
     }
     let Content::Mapping(settings) = &mut entry.content else { return };
-    let is_bare = |node: &Node| match &node.content {
+    let is_bare = |node: &YamlNode| match &node.content {
         Content::Mapping(settings) => settings.is_empty(),
         other => matches!(other, Content::Empty),
     };

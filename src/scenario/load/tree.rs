@@ -2,19 +2,19 @@
 
 use serde_json::Value;
 
-use crate::scenario::error::quote;
+use crate::base::text::quote;
 
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     /// The how-manieth value of the file. Its line is looked up only when an error needs it.
     File(usize),
     Flag(&'static str),
 }
 
 #[derive(Clone)]
-pub struct Node {
-    pub place: Place,
+pub struct YamlNode {
+    pub location: Location,
     pub content: Content,
 }
 
@@ -23,13 +23,13 @@ pub enum Content {
     Empty,
     /// A boolean, a number or text.
     Scalar(Value),
-    List(Vec<Node>),
-    Mapping(Vec<(String, Node)>),
+    List(Vec<YamlNode>),
+    Mapping(Vec<(String, YamlNode)>),
 }
 
-impl Node {
-    pub fn scalar(place: Place, value: impl Into<Value>) -> Self {
-        Self { place, content: Content::Scalar(value.into()) }
+impl YamlNode {
+    pub fn scalar(location: Location, value: impl Into<Value>) -> Self {
+        Self { location, content: Content::Scalar(value.into()) }
     }
 
     /// A scalar as it would be written.

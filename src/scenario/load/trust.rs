@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::Draft;
-use super::tree::{Node, Place};
-use crate::scenario::error::{Problem, quote};
-use crate::scenario::{Address, Redis};
+use super::tree::{Location, YamlNode};
+use crate::base::Address;
+use crate::base::text::quote;
+use crate::scenario::Redis;
+use crate::scenario::error::Problem;
 
 /// A password that the file does not hold, and an address that only the file names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +46,7 @@ impl Draft<'_> {
         let Some(url) = &redis.url else { return Vec::new() };
         let url_in_file = self.root.at("redis.url").is_some_and(is_in_file);
         let from_env = url.env_password.is_some();
-        let map = self.root.at("redis.address_map").map_or(&[][..], Node::entries);
+        let map = self.root.at("redis.address_map").map_or(&[][..], YamlNode::entries);
         let mapped = map.iter().filter(|(_, to)| is_in_file(to));
         let mapped = mapped.filter_map(|(_, to)| to.text()?.parse::<Address>().ok());
         let named = url_in_file.then(|| url.address.clone()).into_iter().chain(mapped);
@@ -57,6 +59,6 @@ impl Draft<'_> {
     }
 }
 
-fn is_in_file(node: &Node) -> bool {
-    matches!(node.place, Place::File(_))
+fn is_in_file(node: &YamlNode) -> bool {
+    matches!(node.location, Location::File(_))
 }

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
-use super::tree::{Content, Node, Place};
-use crate::scenario::error::quote;
+use super::tree::{Content, Location, YamlNode};
+use crate::base::text::quote;
 use crate::scenario::limits;
 
 /// Text that is not YAML, or is over a limit.
@@ -17,7 +17,7 @@ pub struct Malformed {
 }
 
 /// Every value gets `flag` as its place, or else its position in the text.
-pub fn parse(text: &str, flag: Option<&'static str>) -> Result<Node, Malformed> {
+pub fn parse(text: &str, flag: Option<&'static str>) -> Result<YamlNode, Malformed> {
     if text.len() as u64 > limits::FILE_SIZE.as_u64() {
         let message = format!("the text is over the limit of {}", limits::FILE_SIZE);
         return Err(Malformed { line: None, message });
@@ -32,7 +32,7 @@ pub fn parse(text: &str, flag: Option<&'static str>) -> Result<Node, Malformed> 
     })
 }
 
-/// The line of a [`Place::File`]. The parser tells positions only in errors, so this provokes one.
+/// The line of a [`Location::File`]. The parser tells positions only in errors, so this provokes one.
 pub fn line_of(text: &str, position: usize) -> Option<usize> {
     let error = Reader { stop_at: Some(position), ..Reader::default() }.read(text).err()?;
     Some(error.location()?.line())
@@ -109,7 +109,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, text: &str) -> Result<Node, serde_yaml::Error> {
+    fn read(&mut self, text: &str) -> Result<YamlNode, serde_yaml::Error> {
         Next { reader: self, taken: None }.deserialize(serde_yaml::Deserializer::from_str(text))
     }
 
@@ -118,7 +118,7 @@ impl Reader {
     }
 
     /// Counts one more value.
-    fn place<E: de::Error>(&mut self) -> Result<Place, E> {
+    fn location<E: de::Error>(&mut self) -> Result<Location, E> {
         self.values += 1;
         if self.stop_at == Some(self.values) {
             return Err(E::custom("found"));
@@ -133,7 +133,7 @@ impl Reader {
                 limits::EXPANDED_SIZE
             )));
         }
-        Ok(self.flag.map_or(Place::File(self.values), Place::Flag))
+        Ok(self.flag.map_or(Location::File(self.values), Location::Flag))
     }
 }
 
@@ -149,8 +149,8 @@ impl Next<'_> {
         Next { reader: self.reader, taken: None }
     }
 
-    fn scalar<E: de::Error>(self, value: impl Into<Value>) -> Result<Node, E> {
-        let node = Node::scalar(self.reader.place()?, value);
+    fn scalar<E: de::Error>(self, value: impl Into<Value>) -> Result<YamlNode, E> {
+        let node = YamlNode::scalar(self.reader.location()?, value);
         let text = node.text().unwrap_or_default();
         self.reader.bytes += text.len() as u64;
         if self.taken.is_some_and(|taken| !taken.insert(text.clone())) {
@@ -161,73 +161,73 @@ impl Next<'_> {
 }
 
 impl<'de> DeserializeSeed<'de> for Next<'_> {
-    type Value = Node;
+    type Value = YamlNode;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<YamlNode, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
 
 impl<'de> Visitor<'de> for Next<'_> {
-    type Value = Node;
+    type Value = YamlNode;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a value")
     }
 
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<YamlNode, E> {
         self.scalar(value)
     }
 
-    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Node, E> {
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<YamlNode, E> {
         self.scalar(value)
     }
 
-    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Node, E> {
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<YamlNode, E> {
         self.scalar(value)
     }
 
-    fn visit_i128<E: de::Error>(self, value: i128) -> Result<Node, E> {
+    fn visit_i128<E: de::Error>(self, value: i128) -> Result<YamlNode, E> {
         self.scalar(value.to_string())
     }
 
-    fn visit_u128<E: de::Error>(self, value: u128) -> Result<Node, E> {
+    fn visit_u128<E: de::Error>(self, value: u128) -> Result<YamlNode, E> {
         self.scalar(value.to_string())
     }
 
-    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Node, E> {
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<YamlNode, E> {
         self.scalar(Number::from_f64(value).map_or_else(|| value.to_string().into(), Value::Number))
     }
 
-    fn visit_str<E: de::Error>(self, value: &str) -> Result<Node, E> {
+    fn visit_str<E: de::Error>(self, value: &str) -> Result<YamlNode, E> {
         self.scalar(value)
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
-        Ok(Node { place: self.reader.place()?, content: Content::Empty })
+    fn visit_unit<E: de::Error>(self) -> Result<YamlNode, E> {
+        Ok(YamlNode { location: self.reader.location()?, content: Content::Empty })
     }
 
-    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
+    fn visit_none<E: de::Error>(self) -> Result<YamlNode, E> {
         self.visit_unit()
     }
 
-    fn visit_enum<A: EnumAccess<'de>>(self, _: A) -> Result<Node, A::Error> {
+    fn visit_enum<A: EnumAccess<'de>>(self, _: A) -> Result<YamlNode, A::Error> {
         Err(self.reader.refuse("a scenario has no `!tags`; put the text in quotes".to_owned()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Node, A::Error> {
-        let place = self.reader.place()?;
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<YamlNode, A::Error> {
+        let location = self.reader.location()?;
         self.reader.depth += 1;
         let mut items = Vec::new();
         while let Some(item) = list.next_element_seed(self.value())? {
             items.push(item);
         }
         self.reader.depth -= 1;
-        Ok(Node { place, content: Content::List(items) })
+        Ok(YamlNode { location, content: Content::List(items) })
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Node, A::Error> {
-        let place = self.reader.place()?;
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<YamlNode, A::Error> {
+        let location = self.reader.location()?;
         self.reader.depth += 1;
         let (mut entries, mut merged, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
         while let Some(key) =
@@ -237,12 +237,12 @@ impl<'de> Visitor<'de> for Next<'_> {
                 let message = format!("expected the name of a setting, found {}", key.describe());
                 return Err(self.reader.refuse(message));
             };
-            let Node { content, .. } = map.next_value_seed(self.value())?;
+            let YamlNode { content, .. } = map.next_value_seed(self.value())?;
             match content {
                 Content::List(sources) if name == "<<" => merged = sources,
-                content if name == "<<" => merged = vec![Node { place, content }],
+                content if name == "<<" => merged = vec![YamlNode { location, content }],
                 // A setting is where its name is, even if its value starts on the next line.
-                content => entries.push((name, Node { place: key.place, content })),
+                content => entries.push((name, YamlNode { location: key.location, content })),
             }
         }
         for source in merged {
@@ -254,6 +254,6 @@ impl<'de> Visitor<'de> for Next<'_> {
             entries.extend(inherited.into_iter().filter(|(name, _)| taken.insert(name.clone())));
         }
         self.reader.depth -= 1;
-        Ok(Node { place, content: Content::Mapping(entries) })
+        Ok(YamlNode { location, content: Content::Mapping(entries) })
     }
 }

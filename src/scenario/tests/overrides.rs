@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::base::units::Rate;
 
 const CACHES: &str =
     "mitigations: [none, l1_cache, {name: both, l1_cache: {ttl: 3s}, scattering: }]";
@@ -197,7 +198,7 @@ fn slices_refuse_what_lives_in_one_process() {
          redis: {limits: {bandwidth: 5MB}} => the shaped link
          faults: {at: 1s, partition: all} => the shaped link
          origin: => the modelled origin
-         mitigations: edge_cache => the one cache
+         mitigations: edge_cache => mitigations.edge_cache: it lives in one process
          mitigations: {l1_cache: {admit: hot}, detect: proxy} => the whole fleet
          mitigations: {l1_cache: {admit: hot}, detect: {client: {scope: fleet}}} => the whole fleet
          keys: {kind: stock, units: 1} => the audit of stock

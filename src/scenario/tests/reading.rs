@@ -75,10 +75,10 @@ fn a_bare_mechanism_has_its_defaults_and_stacks_are_named_in_order() {
     assert_eq!(trials[0].mitigation.l1_cache.unwrap().ttl, Duration::from_secs(1));
     let stack = &trials[1].mitigation;
     assert_eq!(stack.name, "l1_cache+single_flight+split_value");
-    assert_eq!(stack.mechanisms().join("+"), stack.name);
+    assert_eq!(stack.mechanisms().map(<&str>::from).collect::<Vec<_>>().join("+"), stack.name);
     assert_eq!(stack.split_value.unwrap().parts_read, 4);
     let all = plan(EVERYTHING).trials.pop().unwrap().mitigation;
-    assert_eq!(all.mechanisms(), mitigations::MECHANISMS);
+    assert_eq!(all.mechanisms().map(<&str>::from).collect::<Vec<_>>(), mitigations::MECHANISMS);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Redis URLs and addresses.
 
-use super::*;
+use crate::base::{Address, Secret, ServerUrl, hide_passwords};
 
 #[test]
 fn a_url_gives_its_parts_and_is_shown_without_the_password() {

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hotshard::client::{Batch, Cluster, Connector, Encoder};
-use hotshard::fault::{self, Controls, Struck};
-use hotshard::keyspace::Keyspace;
-use hotshard::lab::{Lab, Spec};
-use hotshard::os::clock::{Moment, block_on};
-use hotshard::scenario::{Address, Overrides, Plan, Source, TrialPlan};
+use hotshard::internals::{
+    Address, Batch, CachedInstant, Cluster, Connector, Encoder, FaultContext, Injected, Keyspace,
+    Lab, Overrides, Plan, ReplicaUse, Source, Spec, TrialPlan, block_on, play_faults,
+    prepare_faults,
+};
 use redis::InfoDict;
 use tokio::sync::broadcast;
 use tokio::time::sleep;
@@ -31,7 +30,7 @@ fn play(
     redis: &str,
     faults: &str,
     meanwhile: impl AsyncFnOnce(&Lab, &[Address]),
-    afterwards: impl AsyncFnOnce(&Lab, &[Address], &[Struck]),
+    afterwards: impl AsyncFnOnce(&Lab, &[Address], &[Injected]),
 ) {
     let text = format!("{SCENARIO}redis: {redis}\nfaults: {faults}");
     let plan = Plan::new(&Source::from_text("test", text), &Overrides::default()).unwrap();
@@ -47,10 +46,12 @@ fn play(
         lab.await_replicas().await.unwrap();
 
         let connector = Connector::new(lab.url(), &redis.tls, redis.address_map.clone()).unwrap();
-        let cluster = Arc::new(Cluster::discover(connector, redis.limits, true).await.unwrap());
+        let cluster =
+            Arc::new(Cluster::discover(connector, redis.limits, ReplicaUse::Listed).await.unwrap());
         let keyspace = Arc::new(Keyspace::new(scenario, mitigation, "", &*cluster.topology()));
         let encoder = Encoder { keyspace: keyspace.clone(), longest_life: None };
-        let controls = Controls {
+        let context = FaultContext {
+            state: Default::default(),
             made: None,
             loaded: true,
             lab: Some(&lab),
@@ -62,25 +63,28 @@ fn play(
             logical_expiry: false,
             restarts: &broadcast::Sender::new(1),
         };
-        fault::prepare(&scenario.faults, &controls).await.unwrap();
+        prepare_faults(&scenario.faults, &context).await.unwrap();
         let ended = async {
             // Lets the faults at 0s go first.
             sleep(Duration::from_millis(1)).await;
             meanwhile(&lab, &nodes).await;
         };
-        let struck = tokio::select! {
-            struck = fault::play(&scenario.faults, &controls, Moment::now(), ended) => struck,
+        let injected = tokio::select! {
+            injected = play_faults(&scenario.faults, &context, CachedInstant::now(), ended) => injected,
             never = cluster.follow() => match never {},
         };
-        afterwards(&lab, &nodes, &struck).await;
+        afterwards(&lab, &nodes, &injected).await;
     };
     block_on(test).unwrap();
 }
 
 #[track_caller]
-fn assert_went_well(struck: &[Struck], ended_in_time: &[bool]) {
-    assert!(struck.iter().all(|struck| struck.failure.is_none()), "{struck:?}");
-    assert_eq!(struck.iter().map(|struck| struck.end.is_some()).collect::<Vec<_>>(), ended_in_time);
+fn assert_went_well(injected: &[Injected], ended_in_time: &[bool]) {
+    assert!(injected.iter().all(|injected| injected.failure.is_none()), "{injected:?}");
+    assert_eq!(
+        injected.iter().map(|injected| injected.end.is_some()).collect::<Vec<_>>(),
+        ended_in_time
+    );
 }
 
 async fn has_key(lab: &Lab, node: &Address) -> bool {
@@ -100,10 +104,10 @@ fn a_killed_server_stays_dead_through_a_shorter_kill_and_comes_back_empty() {
         "[{at: 0s, kill: all}, {at: 0s, kill: shard-1, for: 1ms}, {at: 59m, flush: all}]",
         async |lab, nodes| {
             sleep(BRIEFLY).await;
-            assert!(lab.connect(&nodes[0]).await.is_err());
+            assert!(try_ask::<()>(lab, &nodes[0], "PING").await.is_err());
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[false, true]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[false, true]);
             assert_eq!(ask::<u64>(lab, &nodes[0], "DBSIZE").await, 0);
         },
     );
@@ -118,8 +122,8 @@ fn a_frozen_server_stays_so_through_a_shorter_freeze_and_keeps_its_data() {
             assert!(answers_within(SURELY, lab, &nodes[0]).await);
             assert!(!answers_within(BRIEFLY, lab, &nodes[1]).await);
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[false, true]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[false, true]);
             assert!(has_key(lab, &nodes[1]).await);
         },
     );
@@ -131,9 +135,9 @@ fn a_fault_on_a_dead_server_is_reported_and_one_that_died_with_it_needs_no_undo(
         "{}",
         "[{at: 0s, freeze: all}, {at: 0s, kill: all}, {at: 0s, flush: all}]",
         async |_, _| sleep(BRIEFLY).await,
-        async |lab, nodes, struck| {
-            assert_went_well(&struck[..2], &[false, false]);
-            assert_eq!(struck[2].failure, Some(format!("{} had been killed", nodes[0])));
+        async |lab, nodes, injected| {
+            assert_went_well(&injected[..2], &[false, false]);
+            assert_eq!(injected[2].failure, Some(format!("{} had been killed", nodes[0])));
             assert!(answers_within(SURELY, lab, &nodes[0]).await);
         },
     );
@@ -151,8 +155,8 @@ fn a_failover_swaps_the_roles_and_its_undo_swaps_them_back() {
                 }
             }
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[true]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[true]);
             assert!(has_key(lab, &nodes[2]).await);
         },
     );
@@ -164,8 +168,8 @@ fn a_failover_replaces_a_dead_primary_that_two_shards_cannot_vote_out() {
         "{shards: 2, replicas: 1}",
         "[{at: 0s, kill: hot-primary}, {at: 0s, failover: hot-primary}]",
         async |lab, nodes| eventually(async || has_key(lab, &nodes[3]).await).await,
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[false, true]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[false, true]);
             eventually(async || info::<String>(lab, &nodes[1], "role").await == "slave").await;
         },
     );
@@ -182,8 +186,8 @@ fn a_lagging_replica_answers_with_the_old_value_until_the_lag_is_lifted() {
             sleep(BRIEFLY).await;
             assert_eq!(ask::<String>(lab, &nodes[1], "GET a").await, "old");
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[false]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[false]);
             lab.await_replicas().await.unwrap();
             assert_eq!(ask::<String>(lab, &nodes[1], "GET a").await, "new");
         },
@@ -199,10 +203,10 @@ fn the_hot_slot_moves_with_its_key_and_its_undo_brings_both_back() {
             eventually(async || has_key(lab, &nodes[0]).await).await;
             eventually(async || has_key(lab, &nodes[2]).await).await;
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[true]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[true]);
             let moved = try_ask::<()>(lab, &nodes[0], "GET a").await.unwrap_err();
-            assert_eq!(moved.code(), Some("MOVED"));
+            assert!(moved.to_string().contains("MOVED"), "{moved}");
         },
     );
 }
@@ -218,10 +222,10 @@ fn the_lowest_memory_limit_holds_and_the_scenarios_own_comes_back() {
             sleep(BRIEFLY).await;
             eventually(async || setting(lab, &nodes[0], "maxmemory").await == "100000").await;
             let refused = try_ask::<()>(lab, &nodes[0], "SET a new").await.unwrap_err();
-            assert_eq!(refused.code(), Some("OOM"));
+            assert!(refused.to_string().contains("OOM"), "{refused}");
         },
-        async |lab, nodes, struck| {
-            assert_went_well(struck, &[false, true, false]);
+        async |lab, nodes, injected| {
+            assert_went_well(injected, &[false, true, false]);
             assert_eq!(setting(lab, &nodes[0], "maxmemory").await, "1073741824");
         },
     );
@@ -237,8 +241,8 @@ fn a_big_key_is_filled_beforehand_and_only_unlink_frees_it_in_the_background() {
                   {{at: 59m, delete_big_key: {{node: shard-1, elements: 10001}}}}]"
             ),
             async |lab, nodes| eventually(async || calls(lab, &nodes[1], with).await).await,
-            async |lab, nodes, struck| {
-                assert_went_well(struck, &[true]);
+            async |lab, nodes, injected| {
+                assert_went_well(injected, &[true]);
                 assert_eq!(ask::<Vec<String>>(lab, &nodes[1], "KEYS *").await, ["a"]);
                 let counter = async |name| info::<u64>(lab, &nodes[1], name).await;
                 eventually(async || counter("lazyfree_pending_objects").await == 0).await;

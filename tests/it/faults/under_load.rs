@@ -50,7 +50,7 @@ fn stats(trial: &Trial, seconds: Range<f64>) -> Stats {
 }
 
 /// The node with the most demand within `seconds`.
-fn busiest(trial: &Trial, seconds: Range<f64>) -> &hotshard::results::Node {
+fn busiest(trial: &Trial, seconds: Range<f64>) -> &hotshard::results::NodeStats {
     let intervals = intervals(trial, seconds);
     let demand = |&node: &usize| intervals.iter().map(|it| it.demand[node]).sum::<u64>();
     &trial.nodes[(0..trial.nodes.len()).max_by_key(demand).unwrap()]

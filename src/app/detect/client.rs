@@ -1,0 +1,129 @@
+//! `client`: each app counts its own requests, and decides alone or reports to the fleet.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::counter::Counter;
+use super::detector::{Detector, hits_in};
+use super::hot_set::lock;
+use super::sketch::{Sketch, busiest};
+use crate::scenario::Threshold;
+use crate::workload::keyspace::Key;
+
+/// How long the fleet waits for the reports that are due.
+const DELIVERY: Duration = Duration::from_millis(20);
+
+/// An app with `scope: app`.
+pub struct LocalCounter {
+    detector: Arc<Detector>,
+    counter: RefCell<Counter>,
+}
+
+impl LocalCounter {
+    pub fn new(detector: Arc<Detector>, threshold: Threshold) -> Self {
+        Self { counter: Counter::new(threshold, detector.instances).into(), detector }
+    }
+
+    #[inline]
+    pub fn count(&self, key: Key) {
+        if self.counter.borrow_mut().add(key) {
+            self.detector.change_log.record([&key], 1);
+        }
+    }
+
+    #[inline]
+    pub fn is_hot(&self, key: Key) -> bool {
+        self.counter.borrow().is_hot(key)
+    }
+
+    pub async fn turn_windows(self: Rc<Self>, window: Duration) {
+        let turn = || {
+            let (mut counter, change_log) = (self.counter.borrow_mut(), &self.detector.change_log);
+            let mut before: foldhash::HashSet<_> = counter.hot().copied().collect();
+            counter.turn();
+            change_log.record(counter.hot().filter(|key| !before.remove(key)), 1);
+            change_log.record(&before, -1);
+        };
+        self.detector.every(window, Duration::ZERO, turn).await;
+    }
+}
+
+impl Drop for LocalCounter {
+    /// An app that restarts forgets.
+    fn drop(&mut self) {
+        self.detector.change_log.record(self.counter.get_mut().hot(), -1);
+    }
+}
+
+pub async fn report(detector: Arc<Detector>, sketch: Rc<RefCell<Sketch>>, every: Duration) {
+    let send = || {
+        let (counts, mut inbox) = (sketch.borrow_mut().take(), lock(&detector.inbox));
+        counts.into_iter().for_each(|(key, count)| *inbox.entry(key).or_default() += count);
+    };
+    detector.every(every, Duration::ZERO, send).await;
+}
+
+/// Adds the reports up, and tells every app the result.
+pub async fn gather(detector: &Detector, threshold: Threshold, every: Duration) {
+    let mut rounds = Rounds::new(threshold, every);
+    let tell = || {
+        let round = std::mem::take(&mut *lock(&detector.inbox));
+        detector.hot_set.publish(rounds.add(round), &detector.change_log);
+    };
+    detector.every(every, DELIVERY.min(every / 2), tell).await;
+}
+
+/// The last rounds of reports: as few as cover a window.
+struct Rounds {
+    kept: VecDeque<HashMap<Key, u64>>,
+    most: usize,
+    sums: HashMap<Key, u64>,
+    hits: f64,
+}
+
+impl Rounds {
+    fn new(threshold: Threshold, every: Duration) -> Self {
+        let most = threshold.window.as_nanos().div_ceil(every.as_nanos()) as usize;
+        let hits = hits_in(threshold, every.mul_f64(most as f64));
+        Self { kept: VecDeque::new(), most, sums: HashMap::default(), hits }
+    }
+
+    /// Returns the keys that are hot now.
+    fn add(&mut self, round: HashMap<Key, u64>) -> Vec<Key> {
+        round.iter().for_each(|(&key, count)| *self.sums.entry(key).or_default() += count);
+        self.kept.push_back(round);
+        if self.kept.len() > self.most {
+            for (key, count) in self.kept.pop_front().into_iter().flatten() {
+                self.sums.entry(key).and_modify(|sum| *sum -= count);
+            }
+            self.sums.retain(|_, sum| *sum > 0);
+        }
+        busiest(self.sums.iter().map(|(&key, &sum)| (key, sum as f64)), self.hits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdicts<const N: usize>(every_ms: u64, counts: [u64; N]) -> [bool; N] {
+        let mut rounds = Rounds::new(Threshold::default(), Duration::from_millis(every_ms));
+        counts
+            .map(|count| !rounds.add([(Key::absent(0, 1), count)].into_iter().collect()).is_empty())
+    }
+
+    #[test]
+    fn the_fleets_window_slides_over_its_reports() {
+        assert_eq!(verdicts(500, [60, 40, 60, 39, 100]), [false, true, true, false, true]);
+    }
+
+    #[test]
+    fn a_report_that_covers_two_windows_needs_twice_the_hits() {
+        assert_eq!(verdicts(2000, [199, 200, 199]), [false, true, false]);
+    }
+}

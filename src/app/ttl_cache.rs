@@ -1,0 +1,144 @@
+//! A bounded cache of versions that expire, for `l1_cache` and `edge_cache`.
+
+use std::num::NonZeroU64;
+
+use quick_cache::UnitWeighter;
+use quick_cache::unsync::{self, Cache};
+
+use crate::base::runtime::CachedInstant;
+use crate::workload::keyspace::Key;
+
+pub(super) struct TtlCache {
+    entries: Cache<Key, CacheEntry, UnitWeighter, foldhash::fast::FixedState>,
+    last_token: NonZeroU64,
+}
+
+struct CacheEntry {
+    token: FillToken,
+    version: u64,
+    /// Zero while the entry is only marked.
+    expires: CachedInstant,
+}
+
+/// Left before a fetch. An invalidation can overtake the reply that it cancels, so the fetch may
+/// fill the entry only if the mark is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct FillToken(NonZeroU64);
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Lookup {
+    Hit(u64),
+    Miss(FillToken),
+}
+
+impl TtlCache {
+    pub fn new(capacity: u32) -> Self {
+        let (hasher, lifecycle) = (Default::default(), unsync::DefaultLifecycle::default());
+        Self {
+            entries: Cache::with(capacity.into(), UnitWeighter, hasher, lifecycle),
+            last_token: NonZeroU64::MIN,
+        }
+    }
+
+    #[inline]
+    pub fn look_up(&mut self, key: Key, now: CachedInstant) -> Lookup {
+        match self.entries.get(&key) {
+            Some(entry) if now < entry.expires => Lookup::Hit(entry.version),
+            Some(entry) => Lookup::Miss(entry.token),
+            None => {
+                self.last_token = self.last_token.saturating_add(1);
+                self.entries.insert(
+                    key,
+                    CacheEntry {
+                        token: FillToken(self.last_token),
+                        version: 0,
+                        expires: CachedInstant::ZERO,
+                    },
+                );
+                Lookup::Miss(FillToken(self.last_token))
+            }
+        }
+    }
+
+    /// Stores `version`, unless the key has been removed since `mark` was left.
+    #[inline]
+    pub fn fill(&mut self, key: Key, token: FillToken, version: u64, expires: CachedInstant) {
+        if let Some(mut entry) = self.entries.peek_mut(&key).filter(|entry| entry.token == token) {
+            *entry = CacheEntry { token, version, expires };
+        }
+    }
+
+    pub fn remove(&mut self, key: Key) {
+        self.entries.remove(&key);
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    /// The keys that hold a value. An expired one stays until it is replaced or evicted.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        self.entries
+            .iter()
+            .filter(|(_, entry)| entry.expires > CachedInstant::ZERO)
+            .map(|(&key, _)| key)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::workload::keyspace::tests::planned;
+    use crate::workload::{Next, Schedule, Workload};
+
+    #[test]
+    fn a_reply_that_an_invalidation_overtook_is_not_kept() {
+        let (mut entries, key) = (TtlCache::new(10), Key::absent(0, 1));
+        let Lookup::Miss(overtaken) = entries.look_up(key, CachedInstant::ZERO) else {
+            panic!("the shelf is empty")
+        };
+        entries.remove(key);
+        let Lookup::Miss(fresh) = entries.look_up(key, CachedInstant::ZERO) else {
+            panic!("it was removed")
+        };
+        entries.fill(key, fresh, 2, CachedInstant::NEVER);
+        entries.fill(key, overtaken, 1, CachedInstant::NEVER);
+        assert_eq!(entries.look_up(key, CachedInstant::ZERO), Lookup::Hit(2));
+    }
+
+    #[test]
+    fn hit_ratios_match_the_theory_for_one_app_and_for_many() {
+        for (apps, ratio) in [(1, 0.752), (10, 0.521), (100, 0.291)] {
+            let (trial, keyspace) = planned(&format!(
+                "{{apps: {{instances: {apps}}}, keys: {{pattern: 'k:$id', count: 10000, zipf: 0.99}},
+                   phases: [{{duration: 3s, rate: 10k}}, {{duration: 10s, rate: 10k}}]}}"
+            ));
+            let workload = Arc::new(Workload::new(&trial.scenario, Arc::new(keyspace), None));
+            let mut schedule = Schedule::new(workload, &(0..apps).collect::<Vec<_>>(), 1);
+            let mut shelves: Vec<_> = (0..apps).map(|_| TtlCache::new(20_000)).collect();
+            let (mut time, mut hits) = (Duration::ZERO, 0);
+            loop {
+                match schedule.next(time) {
+                    Next::Due(request) => {
+                        match shelves[request.app].look_up(request.key, CachedInstant::ZERO + time)
+                        {
+                            Lookup::Hit(_) => hits += request.phase,
+                            Lookup::Miss(token) => shelves[request.app].fill(
+                                request.key,
+                                token,
+                                0,
+                                CachedInstant::ZERO + time + Duration::from_secs(1),
+                            ),
+                        }
+                    }
+                    Next::Wait(until) => time = until,
+                    _ => break,
+                }
+            }
+            assert!((hits as f64 / 100_000.0 - ratio).abs() < 0.01, "{apps} apps: {hits}");
+        }
+    }
+}

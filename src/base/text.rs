@@ -1,0 +1,52 @@
+//! Users' text, made fit to be shown.
+
+use super::hide_passwords;
+
+/// The nearest valid name, or all of them if none is near.
+pub fn suggest(typed: &str, valid: &[impl AsRef<str>]) -> String {
+    let typed: String = typed.to_lowercase().chars().take(100).collect();
+    let likeness = |name: &str| {
+        let edits = strsim::normalized_damerau_levenshtein(&typed, name);
+        let overlaps = typed.len() >= 2 && name.starts_with(&typed)
+            || typed.len().min(name.len()) >= 3 && (name.contains(&typed) || typed.contains(name));
+        if overlaps { 0.6 + 0.4 * edits } else { edits }
+    };
+    let names = valid.iter().map(AsRef::as_ref);
+    let nearest = names.clone().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest {
+        Some(name) if likeness(name) >= 0.6 => format!("did you mean `{name}`?"),
+        Some(_) => format!("expected one of: {}", names.collect::<Vec<_>>().join(", ")),
+        None => "there is none to choose from".to_owned(),
+    }
+}
+
+/// The user's text, fit to be shown in a message.
+pub fn quote(text: &str) -> String {
+    format!("`{}`", printable(text))
+}
+
+/// Short, on one line, and without a password.
+pub fn printable(text: &str) -> String {
+    const LONGEST: usize = 80;
+    let text = hide_passwords(text);
+    let mut shown = String::new();
+    for (index, letter) in text.chars().enumerate() {
+        match letter {
+            _ if index == LONGEST => return shown + "...",
+            _ if letter.is_control() => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
+/// Users' text with nothing in it that a terminal or an XML parser would act on.
+pub fn plain(text: &str) -> String {
+    let acts = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+    text.replace(acts, "\u{fffd}")
+}
+
+/// As [`plain`], for text of several lines.
+pub fn plain_lines(text: impl ToString) -> String {
+    text.to_string().split('\n').map(plain).collect::<Vec<_>>().join("\n")
+}

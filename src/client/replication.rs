@@ -1,0 +1,45 @@
+//! Waits for replicas, by what ROLE says.
+
+use std::time::Duration;
+
+use redis::{Value, cmd};
+
+use super::{Error, Node};
+
+const POLL: Duration = Duration::from_millis(10);
+
+/// Waits until each of `replicas` has all that `primary` has now, and gets its writes as they come.
+pub async fn await_replicas(primary: &Node, replicas: &[&Node]) -> Result<(), Error> {
+    // A primary lists a replica once its first sync is done.
+    let primary_role = async || primary.ask::<(Value, i64, Vec<Value>)>(&cmd("ROLE")).await;
+    let (_, written, _) = primary_role().await?;
+    for replica in replicas {
+        let has_caught_up = |role: ReplicaRole| role.is_connected && role.offset >= written;
+        while !(replica.role().await?.is_none_or(has_caught_up)
+            && primary_role().await?.2.len() >= replicas.len())
+        {
+            tokio::time::sleep(POLL).await;
+        }
+    }
+    Ok(())
+}
+
+pub struct ReplicaRole {
+    pub primary_port: u16,
+    is_connected: bool,
+    offset: i64,
+}
+
+impl Node {
+    /// `None` for a primary.
+    pub async fn role(&self) -> Result<Option<ReplicaRole>, Error> {
+        let role = redis::from_redis_value::<(Value, Value, u16, String, i64)>(
+            self.ask(&cmd("ROLE")).await?,
+        );
+        Ok(role.ok().map(|(_, _, primary_port, state, offset)| ReplicaRole {
+            primary_port,
+            is_connected: state == "connected",
+            offset,
+        }))
+    }
+}

@@ -1,0 +1,169 @@
+//! How one request is counted.
+
+use std::time::Duration;
+
+use super::{StatsAccumulator, TickStats};
+use crate::app::{Outcome, RequestError, Served, Source, Timings};
+use crate::base::runtime::Spent;
+use crate::client::Failure;
+use crate::scenario::Scenario;
+use crate::workload::Request;
+
+/// A request that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Completed<'a> {
+    pub request: &'a Request,
+    pub outcome: Outcome,
+    pub timings: &'a Timings,
+    /// From due to picked up.
+    pub lag: Duration,
+    /// From due to ended.
+    pub latency: Duration,
+    /// The age of a stale answer.
+    pub stale: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// The goal's loosest latency bound.
+    too_slow: Duration,
+    /// A lag that would make a request miss the goal whatever Redis did.
+    fatal_lag: Duration,
+    /// By group: whether staleness cannot be known.
+    staleness_unknown: Vec<bool>,
+}
+
+impl Rules {
+    pub fn new(scenario: &Scenario, sliced: bool) -> Self {
+        let bounds = scenario.slo.iter().flat_map(|slo| [slo.p50, slo.p99, slo.p999]).flatten();
+        let too_slow = bounds.max().unwrap_or(Duration::MAX);
+        let staleness_unknown =
+            scenario.keys.iter().map(|group| !scenario.knows_staleness(group, sliced)).collect();
+        Self {
+            too_slow,
+            fatal_lag: too_slow.min(scenario.apps.pool_timeout.max(scenario.apps.timeout)),
+            staleness_unknown,
+        }
+    }
+
+    pub fn blank_tick_stats(&self) -> TickStats {
+        let mut stats = TickStats::new(self.staleness_unknown.len());
+        for (group, &staleness_unknown) in
+            stats.accumulators.iter_mut().zip(&self.staleness_unknown)
+        {
+            group
+                .iter_mut()
+                .for_each(|accumulator| accumulator.staleness_unknown = staleness_unknown);
+        }
+        stats
+    }
+
+    #[inline(always)]
+    pub fn count(&self, stats: &mut TickStats, completed: &Completed<'_>) {
+        let &Completed { request, outcome, lag, latency, stale, .. } = completed;
+        if !request.closed_loop {
+            stats.lag.record(lag, 1);
+        }
+        count_costs(stats, completed);
+        let accumulator = accumulator_of(stats, request);
+        let counts = &mut accumulator.counts;
+        counts.offered += 1;
+        match outcome {
+            Ok(served) => {
+                counts.ok += 1;
+                counts.misses += u64::from(
+                    matches!(served, Served::Read(found) if found.source == Source::Miss),
+                );
+            }
+            Err(RequestError::Shed) => {
+                counts.shed += 1;
+                counts.missed_goal += 1;
+                return;
+            }
+            Err(RequestError::ConnectionLost | RequestError::Failed(_)) => counts.failed += 1,
+            Err(timeout @ (RequestError::PoolTimeout | RequestError::Timeout)) => {
+                counts.timed_out += 1;
+                counts.pool_timeouts += u64::from(timeout == RequestError::PoolTimeout);
+            }
+        }
+        if outcome.is_err() || latency > self.too_slow {
+            counts.missed_goal += 1;
+            counts.lagged += u64::from(
+                lag > self.fatal_lag || (outcome.is_ok() && latency - lag <= self.too_slow),
+            );
+        }
+        accumulator.latency.record(latency, 1);
+        if let Some(age) = stale {
+            accumulator.stale_age.record(age, 1);
+        }
+    }
+
+    /// Counts `requests` that the generator reached too late to send.
+    pub fn count_unsent(
+        &self,
+        stats: &mut TickStats,
+        request: &Request,
+        requests: u64,
+        lag: Duration,
+    ) {
+        stats.lag.record(lag, requests);
+        let StatsAccumulator { counts, latency, .. } = accumulator_of(stats, request);
+        latency.record(lag, requests);
+        for count in [
+            &mut counts.offered,
+            &mut counts.timed_out,
+            &mut counts.unsent,
+            &mut counts.missed_goal,
+            &mut counts.lagged,
+        ] {
+            *count += requests;
+        }
+    }
+}
+
+/// Lays a tick's misses on the generator, which had no CPU to spare in it. It may have picked its
+/// requests up on time and still have been too busy to write and read them.
+pub fn blame_generator(stats: &mut TickStats) {
+    for StatsAccumulator { counts, .. } in stats.accumulators.iter_mut().flatten() {
+        counts.lagged = counts.lagged.max(counts.missed_goal - counts.shed - counts.failed);
+    }
+}
+
+#[inline]
+fn accumulator_of<'a>(stats: &'a mut TickStats, request: &Request) -> &'a mut StatsAccumulator {
+    &mut stats.accumulators[request.key.group()][usize::from(request.key.is_hot())]
+}
+
+#[inline(always)]
+fn count_costs(
+    stats: &mut TickStats,
+    &Completed { request, outcome, timings, .. }: &Completed<'_>,
+) {
+    let costs = &mut stats.costs;
+    match outcome {
+        Ok(Served::Read(found)) => match found.source {
+            Source::Edge => costs.edge_hits += 1,
+            Source::L1 => costs.l1_hits += 1,
+            Source::Filter => costs.filtered += 1,
+            Source::Redis | Source::Miss => {}
+        },
+        Err(RequestError::ConnectionLost) => {
+            *stats.errors.entry(Failure::ConnectionLost.as_str()).or_default() += 1
+        }
+        Err(RequestError::Failed(error)) => *stats.errors.entry(error).or_default() += 1,
+        _ => {}
+    }
+    if request.key.is_hot() && timings.commands > 0 {
+        let (requests, commands) = match request.write {
+            true => (&mut costs.hot_writes, &mut costs.hot_write_commands),
+            false => (&mut costs.hot_reads, &mut costs.hot_read_commands),
+        };
+        *requests += 1;
+        *commands += u64::from(timings.commands);
+    }
+    costs.retries += u64::from(timings.retries);
+    if timings.limiter.max(timings.lock) > Spent::ZERO {
+        costs.waits += 1;
+        costs.waited_s += (timings.limiter.get() + timings.lock.get()).as_secs_f64();
+    }
+}

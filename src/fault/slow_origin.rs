@@ -1,9 +1,0 @@
-//! `slow_origin`: every query takes some times longer, and holds its connection meanwhile.
-
-use super::Effect;
-use crate::origin::Origin;
-
-pub fn strike(origin: &Origin, factor: f64) -> Effect<'_> {
-    origin.slowness.apply(factor);
-    Effect::until(move || origin.slowness.lift(factor))
-}

@@ -1,0 +1,145 @@
+//! What each trial paid for its figures, in a few words.
+
+use super::trial::CostSummary;
+use super::{Metric, TrialSummary};
+use crate::base::figures::{amount, bytes, counted, millis, percent};
+use crate::results::{Role, Stats};
+
+/// Fewer extra commands than this per request come from retries and redirects.
+const FAN_OUT: f64 = 1.2;
+/// A p99 that doubles and is still below this is no cost to speak of.
+const SLOW_MS: f64 = 50.0;
+
+/// Nodes are counted against `before`.
+pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
+    let mut costs = audit(entry);
+    costs.extend(shed(entry));
+    let more_nodes = entry.trial.nodes.len().saturating_sub(before.trial.nodes.len());
+    costs.extend((more_nodes > 0).then(|| counted(more_nodes as u64, "more node")));
+    let readers = entry
+        .trial
+        .nodes
+        .iter()
+        .filter(|node| node.role == Role::Replica && node.demand > 0)
+        .count();
+    if more_nodes == 0 && entry.trial.setup.mechanisms.iter().any(|name| name == "replicas") {
+        costs.push(format!("load on {}", counted(readers as u64, "replica")));
+    }
+    // Writes to replicas or an origin take several commands with no mitigation at all.
+    for (metric, what) in [(Metric::WriteFanOut, "write"), (Metric::ReadFanOut, "read")] {
+        let commands = metric.of(entry).filter(|&commands| commands >= FAN_OUT);
+        let commands = commands.filter(|_| !entry.trial.setup.mechanisms.is_empty());
+        costs.extend(commands.map(|n| format!("{} commands for each hot {what}", amount(n))));
+    }
+    let staleness = stale(entry).map(|words| {
+        costs.push(words);
+        costs.len() - 1
+    });
+    let queries = Metric::OriginQueries.of(entry).zip(Metric::OriginQueries.of(before));
+    let more_queries = queries.filter(|&(ours, theirs)| ours > theirs * FAN_OUT + 10.0);
+    costs.extend(
+        more_queries.map(|(ours, theirs)| format!("{} more origin queries", amount(ours - theirs))),
+    );
+    let p99 = Metric::P99.of(entry).zip(Metric::P99.of(before));
+    let slower = p99.filter(|&(ours, theirs)| ours > SLOW_MS.max(2.0 * theirs));
+    costs.extend(slower.map(|(ours, _)| format!("p99 rises to {}", millis(ours))));
+    costs.extend(overheads(entry));
+    if entry.trial.setup.mechanisms.is_empty() {
+        costs.extend(collateral(entry));
+    }
+    let unmitigated = entry.index == before.index && entry.trial.setup.mechanisms.is_empty();
+    if costs.is_empty() && entry.is_control(before) {
+        costs.push("a control: the same load with no fault".into());
+    } else if costs.is_empty() && unmitigated {
+        costs.push("no mitigation".into());
+    }
+    CostSummary { items: costs, staleness }
+}
+
+impl TrialSummary {
+    /// False where the most popular key is hot in name only.
+    pub(super) fn has_hot_key(&self) -> bool {
+        !self.phase.hot_keys.is_empty()
+            || self.phase.stats.share(self.phase.hot.offered) >= Some(0.05)
+    }
+
+    /// Whether it differs from `before` by leaving the faults out, not by mitigating them.
+    pub(super) fn is_control(&self, before: &Self) -> bool {
+        let faulted = |entry: &Self| entry.trial.faults.iter().any(|fault| fault.planned);
+        let bare = self.trial.complete && self.trial.setup.mechanisms.is_empty();
+        bare && faulted(before) && !faulted(self)
+    }
+}
+
+fn audit(entry: &TrialSummary) -> Vec<String> {
+    let stock = entry.trial.stock.clone().unwrap_or_default();
+    let counters = entry.trial.counters.clone().unwrap_or_default();
+    let findings = [
+        (stock.oversold, "unit", " oversold"),
+        (stock.lost_writes + counters.lost_writes, "acknowledged write", " lost"),
+        (stock.stranded, "unit", " stranded"),
+        (stock.false_sellouts, "false sell-out", ""),
+    ];
+    let found = findings.into_iter().filter(|&(number, ..)| number > 0);
+    found.map(|(number, noun, verb)| counted(entry.per_round(number), noun) + verb).collect()
+}
+
+/// The phase in focus if the cost shows there, or else the whole trial, with words to say so.
+fn where_seen(entry: &TrialSummary, seen: fn(&Stats) -> bool) -> Option<(&Stats, &'static str)> {
+    [(&entry.phase.stats, ""), (&entry.trial.total, " overall")].into_iter().find(|(s, _)| seen(s))
+}
+
+fn shed(entry: &TrialSummary) -> Option<String> {
+    let (stats, scope) = where_seen(entry, |stats| stats.shed > 0)?;
+    let bystanders = match entry.phase.bystanders.success().filter(|_| entry.has_hot_key()) {
+        Some(1.0) => ", every bystander served".into(),
+        Some(share) => format!(", {} of bystanders served", percent(share)),
+        None => String::new(),
+    };
+    Some(format!("{} shed{scope}{bystanders}", percent(stats.share(stats.shed)?)))
+}
+
+fn stale(entry: &TrialSummary) -> Option<String> {
+    let Some((stats, scope)) = where_seen(entry, |stats| stats.stale > Some(0) && stats.ok > 0)
+    else {
+        let risks = entry.trial.setup.may_be_stale;
+        let unknown = entry.trial.total.ok > 0 && entry.trial.total.stale.is_none();
+        return (risks && unknown).then(|| "stale answers possible, not measured".into());
+    };
+    let share = percent(stats.stale? as f64 / stats.ok as f64);
+    let age = entry.trial.total.stale_age_ms.max.map(|ms| format!(", by up to {}", millis(ms)));
+    Some(format!("{share} of answers stale{scope}{}", age.unwrap_or_default()))
+}
+
+fn overheads(entry: &TrialSummary) -> Vec<String> {
+    let costs = &entry.trial.costs;
+    let each = |number| entry.per_round(number);
+    let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
+    let wait = millis(costs.waited_s * 1e3 / costs.waits.max(1) as f64);
+    let waits = if costs.waited_s < 0.01 { 0 } else { costs.waits };
+    let copies = match costs.extra_bytes {
+        0 => String::new(),
+        size => format!(" ({})", bytes(size)),
+    };
+    let overheads = [
+        (waits, format!("{} waited {wait} on average", counted(each(costs.waits), "request"))),
+        (probes, counted(each(probes), "detector command")),
+        (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
+        (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
+        (costs.app_bytes, format!("{} of memory per app", bytes(costs.app_bytes))),
+        (costs.retries, counted(each(costs.retries), "extra attempt")),
+    ];
+    overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()
+}
+
+/// The price of doing nothing, for those who never asked for a hot key.
+fn collateral(entry: &TrialSummary) -> Option<String> {
+    let bystanders = &entry.phase.bystanders;
+    let harmed = bystanders.share(bystanders.timed_out + bystanders.failed).filter(|&s| s > 0.0)?;
+    let how = if bystanders.failed == 0 { "timed out" } else { "failed" };
+    if !entry.has_hot_key() {
+        return None;
+    }
+    let too = if entry.phase.hot.ok < entry.phase.hot.offered { " too" } else { "" };
+    Some(format!("{} of bystanders {how}{too}", percent(harmed)))
+}

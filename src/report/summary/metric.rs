@@ -1,0 +1,264 @@
+//! The figures by which trials are compared, each defined once.
+
+use super::{Summary, TrialSummary, Unit};
+use crate::base::figures::{digits, rate};
+use crate::results::{Audience, Stats};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Served,
+    /// Of the key group at this index, over all phases.
+    GroupServed(usize),
+    Shed,
+    P50,
+    P99,
+    P999,
+    Peak,
+    Skew,
+    Stale,
+    Oldest,
+    OriginQueries,
+    OriginPool,
+    /// The longest over all faults; infinite if service did not recover.
+    Recovery,
+    Sold,
+    Oversold,
+    /// The longest over all onsets; infinite if a hot key was never found.
+    Detection,
+    Precision,
+    Recall,
+    DetectorCommands,
+    /// Zero if no scale met the goal.
+    Headroom,
+    WriteFanOut,
+    ReadFanOut,
+    AppMemory,
+    Nodes,
+}
+
+impl Metric {
+    pub fn of(self, entry: &TrialSummary) -> Option<f64> {
+        let (trial, stats, all) = (&entry.trial, entry.stats(), &entry.phase.stats);
+        let each = |count: u64| entry.per_round(count) as f64;
+        let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        let longest = |times: &mut dyn Iterator<Item = Option<f64>>| {
+            times.map(|time| time.unwrap_or(f64::INFINITY)).reduce(f64::max)
+        };
+        let (costs, rounds) = (&trial.costs, entry.each_round().iter());
+        match self {
+            Self::Served => stats.success(),
+            Self::GroupServed(index) => trial.groups.get(index)?.stats.success(),
+            Self::Shed => all.share(all.shed),
+            Self::P50 => stats.latency_ms.p50,
+            Self::P99 => stats.latency_ms.p99,
+            Self::P999 => stats.latency_ms.p999,
+            Self::Peak => {
+                Some(entry.rate(*entry.phase.demand.iter().max()?, entry.phase.duration_s))
+            }
+            Self::Skew => entry.phase.skew(),
+            Self::Stale => ratio(all.stale?, all.ok),
+            Self::Oldest => oldest(&trial.total),
+            Self::OriginQueries => Some(each(trial.origin.as_ref()?.queries)),
+            Self::OriginPool => Some(each(trial.origin.as_ref()?.peak_in_use.into())),
+            Self::Recovery => {
+                longest(&mut rounds.flat_map(|r| &r.trial.faults).map(|fault| fault.recovery_s))
+            }
+            Self::Sold => Some(each(trial.stock.as_ref()?.sold)),
+            Self::Oversold => Some(each(trial.stock.as_ref()?.oversold)),
+            Self::Detection => {
+                longest(&mut trial.detection.as_ref()?.onsets.iter().map(|o| o.found_after_s))
+            }
+            Self::Precision => trial.detection.as_ref()?.precision,
+            Self::Recall => trial.detection.as_ref()?.recall,
+            Self::DetectorCommands => Some(each(trial.detection.as_ref()?.commands)),
+            Self::Headroom => {
+                trial.search.as_ref()?;
+                Some(entry.least_headroom().headroom.unwrap_or(0.0))
+            }
+            Self::WriteFanOut => ratio(costs.hot_write_commands, costs.hot_writes),
+            Self::ReadFanOut => ratio(costs.hot_read_commands, costs.hot_reads),
+            Self::AppMemory => Some(costs.app_bytes as f64),
+            Self::Nodes => Some(trial.nodes.len() as f64),
+        }
+    }
+
+    /// The least and the most over the rounds, if there are several.
+    pub fn spread(self, entry: &TrialSummary) -> Option<(f64, f64)> {
+        let values = entry.rounds.iter().filter_map(|round| self.of(round));
+        Some((values.clone().reduce(f64::min)?, values.reduce(f64::max)?))
+    }
+
+    /// Whether the rounds of two entries leave it open which is the better.
+    pub fn overlaps(self, a: &TrialSummary, b: &TrialSummary) -> bool {
+        self.spread(a).zip(self.spread(b)).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)
+    }
+
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Served | Self::GroupServed(_) | Self::Shed | Self::Stale => Unit::Share,
+            Self::Precision | Self::Recall => Unit::Share,
+            Self::P50 | Self::P99 | Self::P999 | Self::Oldest => Unit::Millis,
+            Self::Recovery | Self::Detection => Unit::Seconds,
+            Self::Peak => Unit::PerSecond,
+            Self::OriginQueries | Self::OriginPool | Self::DetectorCommands => Unit::Count,
+            Self::Sold | Self::Oversold | Self::Nodes => Unit::Count,
+            Self::Skew | Self::Headroom | Self::WriteFanOut | Self::ReadFanOut => Unit::Ratio,
+            Self::AppMemory => Unit::Bytes,
+        }
+    }
+
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Recovery if value.is_infinite() => "did not recover".into(),
+            Self::Recovery if value == 0.0 => "no new failures".into(),
+            Self::Detection if value.is_infinite() => "missed a key".into(),
+            Self::Oldest if value == 0.0 => "never stale".into(),
+            Self::Headroom if value == 0.0 => "no scale passed".into(),
+            Self::Headroom => format!("scale {}", digits(value, 3)),
+            _ => self.unit().show(value),
+        }
+    }
+
+    /// The entry's figure in words; a dash if it has none.
+    pub fn label(self, entry: &TrialSummary) -> String {
+        let Some(value) = self.of(entry) else { return "–".into() };
+        match &entry.least_headroom().search {
+            Some(search) if self == Self::Headroom && value > 0.0 => {
+                let found = search.rate.map_or_else(|| self.show(value), rate);
+                if search.at_least { format!("at least {found}") } else { found }
+            }
+            _ if self.bound(entry).is_some_and(|bound| self.show(bound) == self.show(value))
+                && self.misses(entry, value) =>
+            {
+                self.unit().exact(value)
+            }
+            _ => self.show(value),
+        }
+    }
+
+    /// What the entry's goal allows this figure.
+    pub fn bound(self, entry: &TrialSummary) -> Option<f64> {
+        let goal = entry.trial.goal.as_ref()?;
+        match self {
+            Self::Served => goal.success,
+            Self::P50 => goal.p50_ms,
+            Self::P99 => goal.p99_ms,
+            Self::P999 => goal.p999_ms,
+            Self::Oldest => goal.staleness_ms,
+            _ => None,
+        }
+    }
+
+    /// Whether `value` is on the wrong side of that bound.
+    pub fn misses(self, entry: &TrialSummary, value: f64) -> bool {
+        let beyond =
+            |bound| if self == Self::Served { value < bound - 1e-12 } else { value > bound };
+        self.bound(entry).is_some_and(beyond)
+    }
+
+    /// The label, with the spread over the rounds.
+    pub fn label_with_spread(self, entry: &TrialSummary) -> String {
+        match self.spread(entry).map(|(least, most)| (self.show(least), self.show(most))) {
+            Some((least, most)) if least != most => {
+                format!("{} ({least} to {most})", self.label(entry))
+            }
+            _ => self.label(entry),
+        }
+    }
+
+    pub fn title(self, summary: &Summary) -> String {
+        let (who, whose) = match summary.audience() {
+            Audience::All => ("Requests", ""),
+            Audience::Hot => ("Hot requests", " of hot requests"),
+            Audience::Bystanders => ("Bystanders", " of bystanders"),
+        };
+        let fixed = match self {
+            Self::Served => return format!("{who} served"),
+            Self::GroupServed(index) => {
+                let group = summary.entries.iter().find_map(|entry| entry.trial.groups.get(index));
+                return format!("Served: {}", group.map_or("", |group| &group.name));
+            }
+            Self::P50 => return format!("Median latency{whose}"),
+            Self::P99 => return format!("p99 latency{whose}"),
+            Self::P999 => return format!("p99.9 latency{whose}"),
+            Self::Shed => "Requests shed",
+            Self::Peak => "Busiest node's demand",
+            Self::Skew => "Skew: busiest over mean",
+            Self::Stale => "Stale answers",
+            Self::Oldest => "Oldest answer",
+            Self::OriginQueries => "Total origin queries",
+            Self::OriginPool => "Most connections in use",
+            Self::Recovery => "Time to recover",
+            Self::Sold => "Units sold",
+            Self::Oversold => "Units oversold",
+            Self::Detection => "Time to detect",
+            Self::Precision => "Precision",
+            Self::Recall => "Recall",
+            Self::DetectorCommands => "Detector's commands",
+            Self::Headroom => "Largest scale that passes",
+            Self::WriteFanOut => "Commands per hot write",
+            Self::ReadFanOut => "Commands per hot read",
+            Self::AppMemory => "Memory per app",
+            Self::Nodes => "Nodes",
+        };
+        fixed.into()
+    }
+
+    /// The title, cut down for a column of a table.
+    pub fn heading(self, summary: &Summary) -> String {
+        match (self, summary.audience()) {
+            (Self::Served, Audience::All) => "served".into(),
+            (Self::P99, _) => "p99".into(),
+            (Self::Peak, _) => "busiest node".into(),
+            (Self::OriginQueries, _) => "origin queries".into(),
+            (Self::Recovery, _) => "recovery".into(),
+            (Self::Oversold, _) => "oversold".into(),
+            (Self::Headroom, _) => "headroom".into(),
+            _ => self.title(summary).to_lowercase(),
+        }
+    }
+
+    /// The line to hold it against, and that line's name.
+    pub fn limit(self, summary: &Summary) -> Option<(f64, &'static str)> {
+        let first = &summary.entries.first()?;
+        Some(match self {
+            Self::P50 | Self::P99 | Self::P999 | Self::Oldest => (self.bound(first)?, "goal"),
+            Self::Peak => {
+                (summary.run.capacity.or(first.trial.setup.ops_limit)?, "what one node can serve")
+            }
+            Self::OriginPool => (first.trial.origin.as_ref()?.connections.into(), "the pool"),
+            _ => return None,
+        })
+    }
+}
+
+fn oldest(stats: &Stats) -> Option<f64> {
+    stats.stale.filter(|_| stats.ok > 0).map(|_| stats.stale_age_ms.max.unwrap_or(0.0))
+}
+
+impl Summary<'_> {
+    /// Whether any trial has this figure.
+    pub fn has(&self, metric: Metric) -> bool {
+        self.entries.iter().any(|entry| metric.of(entry).is_some())
+    }
+
+    /// Whether this figure is above zero in any trial.
+    pub fn shows(&self, metric: Metric) -> bool {
+        self.entries.iter().any(|entry| metric.of(entry) > Some(0.0))
+    }
+
+    /// Success and p99, and the one other figure that this run is most about, if there is one.
+    pub fn leading_metrics(&self) -> Vec<Metric> {
+        if self.has(Metric::Headroom) {
+            return vec![Metric::Headroom, Metric::P99];
+        }
+        let usual = [Metric::Served, Metric::P99, Metric::Peak];
+        let claimed = self.headline().metrics.into_iter().filter(|metric| !usual.contains(metric));
+        let aged = self.goal().and_then(|goal| goal.staleness_ms).map(|_| Metric::Oldest);
+        let telling =
+            [Metric::Oversold, Metric::Recovery, Metric::Detection, Metric::OriginQueries];
+        let telling = telling.into_iter().filter(|&metric| self.shows(metric));
+        let other = claimed.chain(aged).chain(telling).next();
+        [Metric::Served, Metric::P99].into_iter().chain(other).collect()
+    }
+}

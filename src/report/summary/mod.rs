@@ -1,0 +1,123 @@
+//! What a run shows, in figures and words. Every output is a rendering of this.
+
+mod cost;
+mod headline;
+mod improvement;
+mod metric;
+mod setting;
+mod trial;
+mod unit;
+
+pub use headline::Headline;
+pub use improvement::improvements;
+pub use metric::Metric;
+pub use trial::TrialSummary;
+pub use unit::Unit;
+
+use crate::results::{Audience, Phase, Run, Slo, Trial, Verdict};
+
+pub struct Summary<'a> {
+    pub run: &'a Run,
+    /// The first is the "before".
+    pub entries: Vec<TrialSummary>,
+    /// The phase that the figures are taken from, unless the run has only one.
+    pub focus: Option<String>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn new(run: &'a Run) -> Self {
+        Self::focused(run, None)
+    }
+
+    /// With the figures of the phase called `wanted`, if the run has one.
+    pub fn focused(run: &'a Run, wanted: Option<&str>) -> Self {
+        let wanted = run.trials.first().and_then(|trial| {
+            Some((trial, trial.measured_phases().find(|phase| Some(&*phase.name) == wanted)?))
+        });
+        let deciding = wanted.or_else(|| deciding_phase(&run.trials));
+        let name = deciding.map(|(_, phase)| phase.name.as_str());
+        let rounds = run.rounds().into_iter().enumerate();
+        let mut entries: Vec<TrialSummary> =
+            rounds.map(|(index, rounds)| TrialSummary::pool(index, &rounds, name)).collect();
+        let costs: Vec<_> = entries.iter().map(|entry| cost::of(entry, &entries[0])).collect();
+        entries.iter_mut().zip(costs).for_each(|(entry, costs)| entry.costs = costs);
+        let several = deciding.is_some_and(|(trial, _)| trial.measured_phases().count() > 1);
+        Self { run, entries, focus: name.filter(|_| several).map(str::to_owned) }
+    }
+
+    pub fn goal(&self) -> Option<&Slo> {
+        self.entries.first()?.trial.goal.as_ref()
+    }
+
+    /// Whose requests the goal, and so the leading figures, are about.
+    pub fn audience(&self) -> Audience {
+        self.goal().map(|goal| goal.of).unwrap_or_default()
+    }
+
+    /// The words that tie a title to the phase in focus.
+    pub fn during(&self) -> String {
+        self.focus.as_ref().map(|phase| format!(" during “{phase}”")).unwrap_or_default()
+    }
+
+    /// The entries by name: in a sweep, each name has one for every value, or else just one.
+    pub fn series(&self) -> Vec<Vec<&TrialSummary>> {
+        let mut series: Vec<Vec<&TrialSummary>> = Vec::new();
+        for entry in &self.entries {
+            match series.iter_mut().find(|known| known[0].trial.name == entry.trial.name) {
+                Some(known) => known.push(entry),
+                None => series.push(vec![entry]),
+            }
+        }
+        series
+    }
+
+    /// Each distinct warning, after the trials that it is about.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings: Vec<(String, Vec<&str>)> = Vec::new();
+        for entry in &self.entries {
+            for text in entry.trial.warnings.iter().map(ToString::to_string) {
+                match warnings.iter_mut().find(|(known, _)| *known == text) {
+                    Some((_, labels)) => labels.push(&entry.label),
+                    None => warnings.push((text, vec![&entry.label])),
+                }
+            }
+        }
+        let line = |(text, labels): (String, Vec<&str>)| match labels.len() == self.entries.len() {
+            true => text,
+            false => format!("{}: {text}", labels.join(", ")),
+        };
+        warnings.into_iter().map(line).collect()
+    }
+}
+
+/// The worst phase of the first trial to suffer, or else the busiest phase of the first trial.
+fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
+    let harm = |trial: &Trial, phase: &Phase| {
+        let stats = phase.of(trial.goal.as_ref().map(|goal| goal.of).unwrap_or_default());
+        let unmet = stats.missed_goal.max(stats.offered.saturating_sub(stats.ok));
+        let share = stats.share(unmet).unwrap_or(0.0);
+        match &trial.goal {
+            Some(goal) => (goal.verdict(phase) != Verdict::Pass).then_some(share),
+            None => (share > 0.01).then_some(share),
+        }
+    };
+    let worst = trials.iter().find_map(|trial| {
+        let harmed = trial.measured_phases().filter_map(|phase| Some((harm(trial, phase)?, phase)));
+        Some((trial, harmed.max_by(|a, b| a.0.total_cmp(&b.0))?.1))
+    });
+    worst.or_else(|| {
+        let trial = trials.first()?;
+        Some((trial, trial.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()))?))
+    })
+}
+
+/// `a`, `a and b`, `a, b and c`; a long list ends in a count.
+pub fn list(items: &[impl AsRef<str>]) -> String {
+    let items: Vec<&str> = items.iter().map(AsRef::as_ref).collect();
+    match items.as_slice() {
+        [] => String::new(),
+        [only] => (*only).to_owned(),
+        [_, _, _, _, _, _, ..] => format!("{} and {} more", items[..4].join(", "), items.len() - 4),
+        [rest @ .., last] => format!("{} and {last}", rest.join(", ")),
+    }
+}

@@ -1,0 +1,142 @@
+//! What the figures were measured on and against: the subtitle of every picture.
+
+use super::{Summary, TrialSummary, Unit, list};
+use crate::base::figures::{amount, bytes, counted, percent, rate, seconds};
+use crate::base::text::plain;
+use crate::results::{Audience, Slo};
+
+/// The page's copy of the scenario has the rest.
+const LONGEST_DESCRIPTION: usize = 200;
+
+impl Summary<'_> {
+    pub fn setting(&self) -> String {
+        let Some(first) = self.entries.first() else { return String::new() };
+        let rounds = self.entries.iter().map(|entry| entry.rounds.len()).max().filter(|&n| n > 0);
+        let description = self.run.scenario["description"].as_str().map(plain);
+        let sentences = [
+            description
+                .map(|text| console::truncate_str(text.trim(), LONGEST_DESCRIPTION, "…").into()),
+            Some(self.servers(first)),
+            self.load(first),
+            self.goal().map(goal),
+            self.foresight(),
+            self.run.sweep.as_ref().map(|path| format!("After @: the value of {path}.")),
+            rounds.map(|n| format!("{n} rounds, pooled; ranges span them, counts are per round.")),
+            (self.run.slice.as_ref()).map(|s| format!("This is slice {}/{} alone.", s.index, s.of)),
+        ];
+        sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn in_lab(&self) -> bool {
+        self.entries.iter().any(|entry| entry.trial.setup.lab)
+    }
+
+    /// The command that repeats the run, ready to paste into a shell.
+    pub fn command(&self) -> Option<String> {
+        let bare = |c: char| c.is_alphanumeric() || "-_=+.,:/@%".contains(c);
+        let quoted = |word: &String| match !word.is_empty() && word.chars().all(bare) {
+            true => word.clone(),
+            false => format!("'{}'", plain(word).replace('\'', r"'\''")),
+        };
+        let words: Vec<String> = self.run.command.iter().map(quoted).collect();
+        (!words.is_empty()).then(|| words.join(" "))
+    }
+
+    fn servers(&self, first: &TrialSummary) -> String {
+        let (setup, nodes) = (&first.trial.setup, &first.trial.nodes);
+        let shards = nodes.iter().map(|node| node.shard).max().unwrap_or(1);
+        let mut words = setup.server.clone().unwrap_or_else(|| "Redis".into());
+        words += if setup.lab { " in the lab, " } else { " (your own), " };
+        words += &counted(shards.into(), "shard");
+        if nodes.len() > shards as usize {
+            words += &format!(" on {} nodes", nodes.len());
+        }
+        let link = [
+            setup.ops_limit.map(|ops| amount(ops) + " commands"),
+            setup.bandwidth_limit.map(bytes),
+        ];
+        let link: Vec<String> = link.into_iter().flatten().map(|limit| limit + "/s").collect();
+        let limits = [
+            setup.cpu_limit.map(|share| format!("{} of a core", percent(share))),
+            (!link.is_empty()).then(|| format!("{} by a modelled link", list(&link))),
+        ];
+        match list(&limits.into_iter().flatten().collect::<Vec<_>>()) {
+            limits if !limits.is_empty() => {
+                words +=
+                    &format!(", {}held to {limits}", if nodes.len() > 1 { "each " } else { "" })
+            }
+            _ if setup.lab => words += " with no limit",
+            _ => {}
+        }
+        words.extend(self.run.capacity.map(|capacity| format!(" (1x = {})", rate(capacity))));
+        words.extend(first.trial.origin.as_ref().map(|origin| {
+            let kind = if origin.real { "real" } else { "modelled" };
+            format!("; a {kind} origin with {}", counted(origin.connections.into(), "connection"))
+        }));
+        words + "."
+    }
+
+    fn load(&self, first: &TrialSummary) -> Option<String> {
+        let phase = &first.phase;
+        let hot = phase.stats.share(phase.hot.offered)?;
+        let opening = match &self.focus {
+            Some(name) => format!("Figures are for the phase “{name}”: "),
+            None => "Load: ".into(),
+        };
+        let offered =
+            |entry: &TrialSummary| entry.rate(entry.phase.stats.offered, entry.phase.duration_s);
+        let varies = (self.entries.iter().filter(|entry| entry.trial.complete))
+            .any(|entry| (offered(entry) / offered(first) - 1.0).abs() > 0.05);
+        let pace = if first.trial.search.is_some() {
+            "each trial at its own largest scale".into()
+        } else if phase.closed_loop {
+            "as many requests as are answered".into()
+        } else if varies {
+            format!("{} requests/s in {}", amount(offered(first)), first.mention())
+        } else {
+            format!("{} requests/s", amount(offered(first)))
+        };
+        let named =
+            if phase.hot_keys.is_empty() { &first.trial.setup.hot_keys } else { &phase.hot_keys };
+        let keys = match named.as_slice() {
+            [] => "the most popular key".into(),
+            [key] => key.clone(),
+            keys => format!("{} hot keys", keys.len()),
+        };
+        let length = seconds(phase.duration_s);
+        let heat = if first.has_hot_key() {
+            format!(", {} on {keys}", percent(hot))
+        } else {
+            String::new()
+        };
+        Some(format!("{opening}{pace} for {length}{heat}."))
+    }
+
+    fn foresight(&self) -> Option<String> {
+        let told = self.entries.iter().filter(|entry| entry.trial.setup.foresight);
+        let mut names: Vec<&str> = Vec::new();
+        for name in told.map(|entry| entry.trial.name.as_str()) {
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        (!names.is_empty())
+            .then(|| format!("Told the hot keys in advance (foresight): {}.", list(&names)))
+    }
+}
+
+fn goal(goal: &Slo) -> String {
+    let exact = |ms| Unit::Millis.exact(ms);
+    let within = |name: &str, ms: Option<f64>| Some(format!("{name} within {}", exact(ms?)));
+    let clauses = [
+        goal.success.map(|share| format!("{} success", Unit::Share.exact(share))),
+        within("p50", goal.p50_ms),
+        within("p99", goal.p99_ms),
+        within("p99.9", goal.p999_ms),
+        within("staleness", goal.staleness_ms),
+    ];
+    let whose = match goal.of {
+        Audience::All => "",
+        Audience::Hot => " for hot requests",
+        Audience::Bystanders => " for bystanders",
+    };
+    format!("Goal{whose}: {}.", clauses.into_iter().flatten().collect::<Vec<_>>().join(", "))
+}

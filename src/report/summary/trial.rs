@@ -1,0 +1,131 @@
+//! One row of the report: a trial, or all its rounds pooled.
+
+use crate::base::figures::{millis, percent};
+use crate::results::{Breach, Phase, Stats, Trial, Verdict, Warning};
+
+#[derive(Clone)]
+pub struct TrialSummary {
+    /// Its place in the report, by which the page hides it.
+    pub index: usize,
+    pub label: String,
+    /// The sum of the rounds.
+    pub trial: Trial,
+    /// The phase in focus; empty if the trial never reached it.
+    pub phase: Phase,
+    /// Empty unless there are several.
+    pub rounds: Vec<TrialSummary>,
+    pub costs: CostSummary,
+}
+
+#[derive(Clone, Default)]
+pub struct CostSummary {
+    /// The gravest first.
+    pub items: Vec<String>,
+    /// Which of them is the stale answers.
+    pub staleness: Option<usize>,
+}
+
+impl TrialSummary {
+    pub(super) fn pool(index: usize, rounds: &[&Trial], focus: Option<&str>) -> Self {
+        let single = |trial: Trial| {
+            let phase = trial.measured_phases().find(|phase| Some(phase.name.as_str()) == focus);
+            let phase = phase.cloned().unwrap_or_default();
+            Self {
+                index,
+                label: trial.label(),
+                phase,
+                trial,
+                rounds: vec![],
+                costs: CostSummary::default(),
+            }
+        };
+        // A round that was cut short would drag the figures of the whole ones down.
+        let whole: Vec<&Trial> = rounds.iter().copied().filter(|trial| trial.complete).collect();
+        if whole.len() < 2 {
+            return single((*whole.first().unwrap_or(&rounds[0])).clone());
+        }
+        let mut pooled = whole[0].plus(whole[1..].iter().copied());
+        pooled.verdict =
+            pooled.verdict.map(|_| Verdict::all(whole.iter().filter_map(|t| t.verdict)));
+        let rounds = whole.iter().map(|&trial| single(trial.clone())).collect();
+        Self { rounds, ..single(pooled) }
+    }
+
+    /// The rounds, or itself if it is the only one.
+    pub fn each_round(&self) -> &[Self] {
+        if self.rounds.is_empty() { std::slice::from_ref(self) } else { &self.rounds }
+    }
+
+    /// A count of the pooled trial, per round. Rounded up, so that no harm becomes zero.
+    pub fn per_round(&self, count: u64) -> u64 {
+        count.div_ceil(self.each_round().len() as u64)
+    }
+
+    /// A count of the pooled trial over `seconds`, per round and second.
+    pub fn rate(&self, count: u64, seconds: f64) -> f64 {
+        if seconds > 0.0 { count as f64 / seconds / self.each_round().len() as f64 } else { 0.0 }
+    }
+
+    /// The requests that the goal is about, in the phase in focus.
+    pub fn stats(&self) -> &Stats {
+        self.phase.of(self.trial.goal.as_ref().map(|goal| goal.of).unwrap_or_default())
+    }
+
+    /// The round that withstood the least load: the only headroom that all rounds bear out.
+    pub fn least_headroom(&self) -> &Trial {
+        let scale = |trial: &Trial| trial.headroom.unwrap_or(0.0);
+        let rounds = self.rounds.iter().map(|round| &round.trial);
+        rounds.min_by(|a, b| scale(a).total_cmp(&scale(b))).unwrap_or(&self.trial)
+    }
+
+    /// The label for a sentence, in which a bare `none` would read as "no trial".
+    pub fn mention(&self) -> String {
+        if self.label == "none" { "“none”".into() } else { self.label.clone() }
+    }
+
+    pub fn passes(&self) -> bool {
+        self.trial.verdict == Some(Verdict::Pass)
+    }
+
+    pub fn generator_bound(&self) -> bool {
+        let limit = |warning: &Warning| matches!(warning, Warning::GeneratorLimit { .. });
+        !self.passes() && self.trial.warnings.iter().any(limit)
+    }
+
+    pub fn verdict(&self) -> &'static str {
+        self.trial.verdict.map_or("", Verdict::word)
+    }
+
+    /// Its costs, after the reason for a verdict that its figures do not explain.
+    pub fn remarks(&self) -> Vec<String> {
+        let costs = self.costs.items.iter().cloned();
+        let none = self.costs.items.is_empty().then(|| "no cost measured".into());
+        self.hidden_reason().into_iter().chain(costs).chain(none).collect()
+    }
+
+    fn hidden_reason(&self) -> Option<String> {
+        if !self.trial.complete {
+            return Some("cut short".into());
+        }
+        if self.generator_bound() && self.trial.verdict != Some(Verdict::Fail) {
+            return Some("the generator was the limit".into());
+        }
+        let passed = self.rounds.iter().filter(|round| round.passes()).count();
+        if (1..self.rounds.len()).contains(&passed) {
+            return Some(format!("passed {passed} of {} rounds", self.rounds.len()));
+        }
+        let goal = self.trial.goal.as_ref()?;
+        let shown = |breach: &Breach| !matches!(breach, Breach::Latency { percentile, .. } if *percentile != "p99");
+        if goal.breaches(&self.phase).iter().any(shown) {
+            return None;
+        }
+        self.trial.measured_phases().find_map(|phase| {
+            let measured = match *goal.breaches(phase).first()? {
+                Breach::Success(share) => format!("{} served", percent(share)),
+                Breach::Latency { percentile, ms } => format!("{percentile} of {}", millis(ms)),
+                Breach::Staleness { ms } => format!("an answer {} old", millis(ms)),
+            };
+            Some(format!("{measured} during “{}”", phase.name))
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! Measures 1x: what one lab node, with its limits, serves of the hottest key.
+
+use std::time::Duration;
+
+use super::Runner;
+use super::error::Error;
+use super::event::{Event, Observer};
+use crate::base::units::{Rate, Share};
+use crate::results::Warning;
+use crate::scenario::{Arrivals, Hot, Mitigation, Pace, Phase, Plan, Scenario, TrialPlan};
+use crate::target::Forecast;
+
+const WARM_UP: Duration = Duration::from_millis(500);
+const MEASURE: Duration = Duration::from_secs(3);
+/// For a figure that only sets the rate of the real measurement.
+const ROUGH_MEASURE: Duration = Duration::from_secs(1);
+const OVERLOAD: f64 = 2.5;
+/// Long enough that the slowest node answers everything.
+const LONG_TIMEOUT: Duration = Duration::from_secs(20);
+const POOL_TIMEOUT: Duration = Duration::from_millis(100);
+
+impl Runner {
+    /// Returns 1x, which it measures if a trial needs it and the scenario does not give it.
+    pub async fn calibrate(
+        &mut self,
+        plan: &Plan,
+        observer: Observer<'_>,
+    ) -> Result<Option<f64>, Error> {
+        let is_needed =
+            plan.trials.iter().any(|trial| trial.scenario.needs_capacity(&trial.mitigation));
+        if self.settings.capacity.is_none() && is_needed {
+            observer(Event::Calibrating);
+            let (capacity, warning) = self.measure_capacity(&plan.scenario).await?;
+            observer(Event::Calibrated(capacity));
+            self.warnings.extend(warning);
+            self.settings.capacity = Some(capacity);
+        }
+        Ok(self.settings.capacity)
+    }
+
+    /// A closed loop is exact against the link's limits. Under a CPU quota, what a command costs
+    /// the node depends on how commands arrive, so it is measured as a trial meets it: under
+    /// arrivals that it cannot keep up with.
+    async fn measure_capacity(&self, scenario: &Scenario) -> Result<(f64, Option<Warning>), Error> {
+        let has_quota = scenario.redis.limits.cpu.is_some();
+        let (flat_out, warnings) = self
+            .served(scenario, Pace::Max, if has_quota { ROUGH_MEASURE } else { MEASURE })
+            .await?;
+        let warning = warnings.into_iter().find(|warning| *warning == Warning::NodeNotFull);
+        // Until the connections are full, every request is served however slow the node is.
+        let room = f64::from(scenario.apps.instances)
+            * f64::from(scenario.apps.connections * scenario.apps.pipeline);
+        if !has_quota || warning.is_some() || flat_out * WARM_UP.as_secs_f64() < room {
+            return Ok((flat_out, warning));
+        }
+        let pace = Pace::Steady(Rate::PerSecond(flat_out * OVERLOAD));
+        let (overloaded, warnings) = self.served(scenario, pace, MEASURE).await?;
+        let fell_behind =
+            warnings.iter().any(|warning| matches!(warning, Warning::GeneratorLimit { .. }));
+        Ok((if fell_behind { flat_out.max(overloaded) } else { overloaded }, None))
+    }
+
+    /// Reads served per second.
+    async fn served(
+        &self,
+        scenario: &Scenario,
+        pace: Pace,
+        time: Duration,
+    ) -> Result<(f64, Vec<Warning>), Error> {
+        let outcome = self.run_trial(&reading(scenario, pace, time), &|_| (), &drop).await;
+        let (Some(trial), None) = (outcome.trial, &outcome.error) else {
+            return Err(outcome.error.unwrap_or(Error::Interrupted));
+        };
+        let served = trial.total.ok as f64 / time.as_secs_f64();
+        if served > 0.0 { Ok((served, trial.warnings)) } else { Err(Error::NoCapacity) }
+    }
+}
+
+/// The same apps and the same nodes, doing nothing but read the hottest key.
+fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
+    let mut plan =
+        TrialPlan { scenario: scenario.clone(), mitigation: Mitigation::default(), swept: None };
+    let Forecast { keyspace, workload, .. } = Forecast::new(&plan);
+    let key = keyspace.label(workload.hottest());
+    let size = scenario
+        .phases
+        .iter()
+        .flat_map(|phase| &phase.hot)
+        .find_map(|hot| hot.size.filter(|_| hot.key == key));
+    let hot = vec![Hot { key, share: Some(Share::ALL), rate: None, size, write_every: None }];
+    let phase = |duration, warmup| Phase {
+        name: "1x".into(),
+        duration,
+        rate: pace,
+        arrivals: Arrivals::Poisson,
+        warmup,
+        hot: hot.clone(),
+    };
+
+    let scenario = &mut plan.scenario;
+    scenario.phases = vec![phase(WARM_UP, true), phase(time, false)];
+    scenario.origin = None;
+    scenario.slo = None;
+    scenario.faults.clear();
+    scenario.redis.replicas = 0;
+    scenario.apps.pool_timeout = if pace == Pace::Max { LONG_TIMEOUT } else { POOL_TIMEOUT };
+    scenario.apps.timeout = LONG_TIMEOUT;
+    scenario.apps.workers = None;
+    for group in &mut scenario.keys {
+        // Any preload at all takes in the hot keys.
+        group.preload = Share::new(f64::MIN_POSITIVE);
+        group.writes = Share::NONE;
+        group.ttl = None;
+    }
+    plan
+}

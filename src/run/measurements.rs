@@ -1,0 +1,38 @@
+//! All that was measured of one trial's load.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::failovers::Promotions;
+use crate::app::detect::Polled;
+use crate::base::runtime::CachedInstant;
+use crate::client::{Node, Topology};
+use crate::engine::{Collected, WorkerContext, WorkerOutput};
+use crate::scenario::Slice;
+use crate::target::fault::Injected;
+
+pub(super) struct Measurements {
+    pub context: Arc<WorkerContext>,
+    /// Such as `Redis 7.0.15`.
+    pub server: Option<String>,
+    /// As they were when the load ended.
+    pub nodes: Vec<Arc<Node>>,
+    pub topology: Arc<Topology>,
+    pub slice: Option<Slice>,
+    /// This process's apps and generator threads.
+    pub apps: usize,
+    pub threads: usize,
+    pub preload: Duration,
+    /// When the first phase was to begin, by the two clocks, and how much later it did.
+    pub started: SystemTime,
+    pub start: CachedInstant,
+    pub late: Duration,
+    pub collected: Collected,
+    pub output: WorkerOutput,
+    /// The CPU time of this process, and in seconds that of each node.
+    pub cpu: Duration,
+    pub node_cpu: Option<Vec<f64>>,
+    pub injected: Vec<Injected>,
+    pub promotions: Promotions,
+    pub polled: Polled,
+}

@@ -1,0 +1,273 @@
+//! One trial's load: the keys are loaded and the apps connect, and then the phases are played.
+
+use std::iter;
+use std::pin::pin;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::sync::{Notify, broadcast};
+
+use super::barrier::{Barrier, NOTICE};
+use super::error::Error;
+use super::event::{Event, Observer, TickEnded};
+use super::failovers::Promotions;
+use super::measurements::Measurements;
+use super::runner::Runner;
+use crate::app::Fleet;
+use crate::app::origin::Origin;
+use crate::base::os;
+use crate::base::runtime::{CachedInstant, clock};
+use crate::engine::{Collector, Ledger, Tick, TickStats, WorkerContext, WorkerPool};
+use crate::scenario::{ActsOn, Expiring, Fault, Rebuild};
+use crate::target::fault::{self, FaultContext, FaultState};
+use crate::target::{Budget, ReplySizes, Target, preflight};
+use crate::workload::Workload;
+
+/// The workers' time to hear of the start.
+const START_DELAY: Duration = Duration::from_millis(50);
+
+/// A trial that is ready to begin.
+pub struct PreparedTrial<'a> {
+    runner: &'a Runner,
+    target: &'a Target<'a>,
+    context: Arc<WorkerContext>,
+    budget: Rc<Budget>,
+    workers: WorkerPool,
+    stats: UnboundedReceiver<(Tick, TickStats)>,
+    threads: usize,
+    server: Option<String>,
+    preload: Duration,
+    node_cpu: Option<Vec<f64>>,
+    start: SystemTime,
+}
+
+impl<'a> PreparedTrial<'a> {
+    pub async fn new(
+        runner: &'a Runner,
+        target: &'a Target<'a>,
+        barrier: Option<&Barrier<'_>>,
+    ) -> Result<Self, Error> {
+        let budget = Rc::new(
+            preflight::budget(&runner.settings, target, runner.trials_run.get() > 0).await?,
+        );
+        if let Some(barrier) = barrier {
+            barrier.admit(runner.settings.time_to_start()).await?;
+        }
+        tokio::select! {
+            ready = Self::load_and_connect(runner, target, barrier, budget.clone()) => ready,
+            refusal = budget.watch() => Err(refusal.into()),
+        }
+    }
+
+    async fn load_and_connect(
+        runner: &'a Runner,
+        target: &'a Target<'a>,
+        barrier: Option<&Barrier<'_>>,
+        budget: Rc<Budget>,
+    ) -> Result<Self, Error> {
+        let began = CachedInstant::now();
+        if runner.settings.leads() {
+            target.load(&budget).await?;
+        }
+        let preload = CachedInstant::now() - began;
+        let apps = runner.apps(&target.plan.scenario);
+        let threads = runner.threads.unwrap_or(os::cores() / 2).clamp(1, apps.len());
+        let context = Arc::new(context(runner, target, threads).await?);
+        fault::prepare(&target.plan.scenario.faults, &fault_context(runner, target, &context))
+            .await?;
+        let (workers, stats) = WorkerPool::start(&context, &apps, threads).await?;
+        target.check_others_can_connect(&budget).await?;
+        let (server, node_cpu) = (target.server_name().await, target.cpu_times().await);
+
+        let start = match barrier {
+            Some(barrier) if !runner.settings.leads() => {
+                barrier.await_start(runner.settings.time_to_start()).await?
+            }
+            _ => {
+                // Starting the TTLs takes about as long as the preload did.
+                let lead = if target.has_ttls() { preload.mul_f64(1.25) } else { Duration::ZERO };
+                let notice = if barrier.is_some() { NOTICE } else { START_DELAY };
+                let start = SystemTime::now() + runner.settings.time_to_start().max(lead + notice);
+                target.start_ttls(CachedInstant::of(start)).await?;
+                let start = start.max(SystemTime::now() + notice / 2);
+                if let Some(barrier) = barrier {
+                    barrier.announce(start).await?;
+                }
+                start
+            }
+        };
+        if let Some((lab, share)) = target.lab.as_ref().zip(target.plan.scenario.redis.limits.cpu) {
+            lab.limit_cpu(share);
+        }
+        Ok(Self {
+            runner,
+            target,
+            context,
+            budget,
+            workers,
+            stats,
+            threads,
+            server,
+            preload,
+            node_cpu,
+            start,
+        })
+    }
+
+    /// Plays the phases. Also returns what cut the trial short.
+    pub async fn play(mut self, observer: Observer<'_>) -> (Measurements, Option<Error>) {
+        let (runner, target, context) = (self.runner, self.target, self.context.clone());
+        let (scenario, start) = (&target.plan.scenario, CachedInstant::of(self.start));
+        let late = CachedInstant::now() - start;
+        self.workers.begin(start);
+
+        let (ended, promotions) = (Notify::new(), Promotions::default());
+        let is_shared =
+            |fault: &&Fault| fault.action.needs().acts_on == ActsOn::Values(Expiring::Hot);
+        let faults: Vec<_> = scenario
+            .faults
+            .iter()
+            .filter(|fault| runner.settings.leads() || !is_shared(fault))
+            .cloned()
+            .collect();
+        let fault_context = fault_context(runner, target, &context);
+        let mut collector = Collector::new(scenario, self.threads);
+        let load = async {
+            let collected = tokio::select! {
+                collected = self.collect(&mut collector, start, observer) => collected,
+                never = promotions.watch(&target.cluster) => match never {},
+            };
+            ended.notify_one();
+            context.fleet.detector.end();
+            collected
+        };
+        let ((cpu, cut_short), injected, polled) = tokio::join!(
+            load,
+            fault::play(&faults, &fault_context, start, ended.notified()),
+            context.fleet.detector.watch(&target.cluster, target.keyspace(), start),
+        );
+
+        let output = self.workers.join(target.keyspace());
+        let (cpu_after, last_check) = tokio::join!(target.cpu_times(), self.budget.check());
+        let used = |(before, after): (Vec<f64>, Vec<f64>)| {
+            iter::zip(before, after).map(|(before, after)| after - before).collect()
+        };
+        let measurements = Measurements {
+            context: self.context,
+            server: self.server,
+            nodes: target.cluster.nodes(),
+            topology: target.cluster.topology(),
+            slice: runner.settings.slice,
+            apps: runner.apps(scenario).len(),
+            threads: self.threads,
+            preload: self.preload,
+            started: self.start,
+            start,
+            late,
+            collected: collector.finish(&output.after_last_tick),
+            output,
+            cpu,
+            node_cpu: self.node_cpu.zip(cpu_after).map(used),
+            injected,
+            promotions,
+            polled,
+        };
+        (measurements, cut_short.or(last_check.err().map(Error::from)))
+    }
+
+    /// Takes sheets until the workers are done. Returns this process's CPU time over the phases.
+    async fn collect(
+        &mut self,
+        collector: &mut Collector<'_>,
+        start: CachedInstant,
+        observer: Observer<'_>,
+    ) -> (Duration, Option<Error>) {
+        let (target, interrupt) = (self.target, &self.runner.interrupt);
+        let mut readings = Vec::new();
+        let mut cut_short = None;
+        let mut out_of_room = pin!(self.budget.watch());
+        loop {
+            let next_reading =
+                [start, start + target.plan.scenario.duration(), CachedInstant::NEVER]
+                    [readings.len()];
+            tokio::select! {
+                () = clock::sleep_until(next_reading), if readings.len() < 2 => readings.push(os::process_cpu()),
+                () = interrupt.raised(), if cut_short.is_none() => cut_short = Some(Error::Interrupted),
+                refusal = &mut out_of_room, if cut_short.is_none() => cut_short = Some(refusal.into()),
+                stats = self.stats.recv() => {
+                    let Some((tick, stats)) = stats else { break };
+                    if let Some(stats) = collector.take(tick, stats) {
+                        let (plan, capacity) = (target.plan, self.runner.settings.capacity);
+                        let ended = TickEnded { plan, cluster: &target.cluster, capacity, tick, stats: &stats };
+                        observer(Event::TickEnded(ended));
+                        cut_short = cut_short.or_else(|| target.lab.as_ref()?.crashed().map(Error::from));
+                    }
+                }
+            }
+            if cut_short.is_some() {
+                self.workers.stop();
+            }
+        }
+        readings.resize(2, os::process_cpu());
+        (readings[1] - readings[0], cut_short)
+    }
+}
+
+async fn context(
+    runner: &Runner,
+    target: &Target<'_>,
+    threads: usize,
+) -> Result<WorkerContext, Error> {
+    let (scenario, keyspace) = (&target.plan.scenario, target.keyspace());
+    let origin = match scenario.origin.clone() {
+        Some(mut settings) => {
+            settings.connections = settings.connections.div_ceil(runner.settings.slices());
+            let footprint = target.footprint(runner.settings.capacity, &ReplySizes::default());
+            footprint.check_origin_rows(target.plan)?;
+            Some(Arc::new(Origin::open(settings, keyspace, &footprint.origin_rows).await?))
+        }
+        None => None,
+    };
+    let nodes = target.cluster.nodes_in_use().len();
+    Ok(WorkerContext {
+        scenario: scenario.clone(),
+        sliced: runner.settings.slice.is_some(),
+        cluster: target.cluster.clone(),
+        encoder: target.encoder.clone(),
+        made: target.made.clone(),
+        workload: Arc::new(Workload::new(scenario, keyspace.clone(), runner.settings.capacity)),
+        fleet: Arc::new(Fleet::new(
+            target.plan,
+            runner.settings.capacity,
+            keyspace.clone(),
+            origin.clone(),
+        )),
+        origin,
+        ledger: Ledger::new(scenario, keyspace.clone()),
+        window: nodes * scenario.apps.connections as usize * scenario.apps.pipeline as usize,
+        request_memory: os::available_memory().unwrap_or(4 << 30) as usize / 4 / threads,
+        restarts: broadcast::Sender::new(scenario.faults.len() + 1),
+    })
+}
+
+fn fault_context<'a>(
+    runner: &Runner,
+    target: &'a Target<'_>,
+    context: &'a WorkerContext,
+) -> FaultContext<'a> {
+    FaultContext {
+        lab: target.lab.as_ref(),
+        cluster: &target.cluster,
+        batch: &target.batch,
+        keyspace: target.keyspace(),
+        made: target.made.as_deref(),
+        loaded: runner.settings.leads(),
+        hottest: context.workload.hottest(),
+        origin: context.origin.as_deref(),
+        logical_expiry: target.plan.mitigation.rebuild == Some(Rebuild::LogicalExpiry),
+        restarts: &context.restarts,
+        state: FaultState::default(),
+    }
+}

@@ -1,0 +1,180 @@
+//! Builds a trial's result from its measurements.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use super::measurements::Measurements;
+use super::{failovers, warnings};
+use crate::app::detect::{Truth, score};
+use crate::base::runtime::CachedInstant;
+use crate::client::Node;
+use crate::engine::{Audit, Collected, StatsAccumulator, TickStats, WorkerContext};
+use crate::results::{
+    self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Phase, Role, Setup, Slo,
+    Trial, Warning,
+};
+use crate::scenario::{self, Audience, Detect, Kind, Scenario, TrialPlan};
+use crate::target::Target;
+use crate::workload::keyspace::Keyspace;
+
+/// A trial with no `audit` was cut short. `shared` are the warnings from beyond its own load.
+pub(super) fn build(
+    target: &Target<'_>,
+    measured: &Measurements,
+    audit: Option<Audit>,
+    shared: Vec<Warning>,
+) -> Trial {
+    let TrialPlan { scenario, mitigation, swept } = target.plan;
+    let Measurements { collected: Collected { intervals, phases, total }, output, .. } = measured;
+    let keyspace = target.keyspace();
+    // A node that took no command in a stretch of time has no place in its list yet.
+    let by_node = |demand: &[u64]| {
+        (0..measured.nodes.len()).map(|id| demand.get(id).copied().unwrap_or(0)).collect()
+    };
+    let trial = Trial {
+        name: mitigation.name.clone(),
+        swept: swept.clone(),
+        complete: audit.is_some(),
+        started: measured.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64(),
+        setup: setup(target, measured.server.clone()),
+        goal: scenario.slo.as_ref().map(goal),
+        total: total.total().finish(),
+        hot: total.of(true).finish(),
+        bystanders: total.of(false).finish(),
+        phases: phases
+            .iter()
+            .map(|it| Phase { demand: by_node(&it.demand), ..it.clone() })
+            .collect(),
+        intervals: intervals
+            .iter()
+            .map(|it| Interval { demand: by_node(&it.demand), ..it.clone() })
+            .collect(),
+        groups: groups(scenario, total),
+        nodes: measured.nodes.iter().map(|node| node_stats(node, total)).collect(),
+        generator: Generator {
+            cpu_s: measured.cpu.as_secs_f64(),
+            lag_p99_ms: None,
+            lag_ms: total.lag.finish(),
+            threads: measured.threads as u32,
+            preload_s: measured.preload.as_secs_f64(),
+        },
+        origin: scenario.origin.as_ref().map(|origin| Origin {
+            queries: total.origin.queries.iter().sum(),
+            real: origin.url.is_some(),
+            connections: origin.connections,
+            peak_in_use: total.origin.peak_in_use,
+            peak_waiting: total.origin.peak_waiting,
+        }),
+        stock: audit.as_ref().and_then(|audit| audit.stock.clone()),
+        counters: audit.and_then(|audit| audit.counters),
+        costs: costs(keyspace, measured),
+        errors: total.errors.iter().map(|(&error, &count)| (error.into(), count)).collect(),
+        faults: faults(scenario, measured),
+        detection: mitigation.uses_detector().then(|| {
+            let WorkerContext { workload, fleet, .. } = &*measured.context;
+            let truth = Truth { scenario, keyspace, workload, intervals, apps: measured.apps };
+            score(&fleet.detector, &truth, measured.polled.cost)
+        }),
+        top_keys: output.top_keys.list(keyspace, &*measured.topology),
+        slowest: output.slow_log.list(keyspace),
+        // These follow from the fields above, or from the trial's place in the run.
+        warnings: Vec::new(),
+        verdict: None,
+        peak: 0.0,
+        skew: None,
+        round: 0,
+        headroom: None,
+        search: None,
+    };
+    let mut trial =
+        Trial { warnings: [warnings::of(target, measured, &trial), shared].concat(), ..trial };
+    trial.judge();
+    trial
+}
+
+fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
+    let (TrialPlan { scenario, mitigation, .. }, keyspace) = (target.plan, target.keyspace());
+    let laid_out = keyspace.hot_keys().any(|key| keyspace.layout(key).pieces() > 1);
+    let limits = scenario.redis.limits;
+    Setup {
+        server,
+        lab: target.lab.is_some(),
+        cpu_limit: limits.cpu.map(|share| share.fraction()),
+        ops_limit: limits.ops,
+        bandwidth_limit: limits.bandwidth.map(|bytes| bytes.as_u64()),
+        apps: scenario.apps.instances,
+        mechanisms: mitigation.mechanisms().map(|mechanism| mechanism.name().into()).collect(),
+        from_s: mitigation.from.map(|from| from.as_secs_f64()),
+        foresight: laid_out || mitigation.uses_detector() && mitigation.detect == Detect::Known,
+        hot_keys: keyspace.hot_keys().map(|key| keyspace.label(key)).collect(),
+        may_be_stale: mitigation.needs().any(|needs| needs.may_be_stale),
+    }
+}
+
+fn goal(slo: &scenario::Slo) -> Slo {
+    let ms = |bound: Option<Duration>| bound.map(|bound| bound.as_micros() as f64 / 1e3);
+    Slo {
+        success: slo.success.map(|share| share.fraction()),
+        p50_ms: ms(slo.p50),
+        p99_ms: ms(slo.p99),
+        p999_ms: ms(slo.p999),
+        staleness_ms: ms(slo.staleness),
+        of: match slo.of {
+            Audience::All => results::Audience::All,
+            Audience::Hot => results::Audience::Hot,
+            Audience::Bystanders => results::Audience::Bystanders,
+        },
+    }
+}
+
+fn groups(scenario: &Scenario, total: &TickStats) -> Vec<Group> {
+    let group = |(index, accumulators): (usize, &[StatsAccumulator; 2])| Group {
+        name: scenario.keys[index].name.clone(),
+        stats: StatsAccumulator::sum(accumulators).finish(),
+        origin_queries: total.origin.queries.get(index).copied().unwrap_or(0),
+    };
+    total.accumulators.iter().enumerate().map(group).collect()
+}
+
+fn node_stats(node: &Node, total: &TickStats) -> NodeStats {
+    let traffic = total.traffic.get(node.id).copied().unwrap_or_default();
+    NodeStats {
+        address: node.address.to_string(),
+        shard: node.shard as u32 + 1,
+        role: if node.was_primary { Role::Primary } else { Role::Replica },
+        demand: traffic.demand,
+        commands: traffic.commands,
+        bytes: traffic.bytes,
+    }
+}
+
+fn costs(keyspace: &Keyspace, measured: &Measurements) -> Costs {
+    let strings = keyspace.hot_keys().filter(|&key| keyspace.group(key).kind == Kind::String);
+    Costs {
+        extra_keys: keyspace
+            .hot_keys()
+            .map(|key| u64::from(keyspace.layout(key).pieces() - 1))
+            .sum(),
+        extra_bytes: strings
+            .map(|key| u64::from(keyspace.layout(key).copies - 1) * keyspace.size(key))
+            .sum(),
+        app_bytes: measured.output.app_bytes,
+        ..measured.collected.total.costs.clone()
+    }
+}
+
+fn faults(scenario: &Scenario, measured: &Measurements) -> Vec<Fault> {
+    let seconds = |at: CachedInstant| (at - measured.start).as_secs_f64();
+    let planned = measured.injected.iter().map(|fault| Fault {
+        label: fault.label.clone(),
+        start_s: seconds(fault.start),
+        end_s: fault.end.map(seconds),
+        planned: true,
+        can_lose_writes: fault.can_lose_writes,
+        recovery_s: None,
+    });
+    let unplanned = measured.promotions.unplanned(scenario, measured.start).into_iter();
+    let intervals = &measured.collected.intervals;
+    planned
+        .chain(unplanned.map(|(shard, at_s)| failovers::as_fault(shard, at_s, intervals)))
+        .collect()
+}

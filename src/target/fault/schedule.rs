@@ -1,0 +1,130 @@
+//! Applying and undoing faults on time.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+
+use super::context::FaultContext;
+use super::{Effect, Error, inject, nodes};
+use crate::base::runtime::{CachedInstant, clock};
+use crate::scenario::Fault;
+
+/// For a fault that is still being applied when the trial ends.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// What became of one fault.
+#[derive(Clone, Debug)]
+pub struct Injected {
+    pub label: String,
+    pub can_lose_writes: bool,
+    pub start: CachedInstant,
+    /// When it was undone, or a one-off was done; `None` if it lasted to the end.
+    pub end: Option<CachedInstant>,
+    /// Why it could not be applied or undone.
+    pub failure: Option<String>,
+}
+
+/// Applies and undoes each fault on time, counting from `start`, until `ended`. Then lifts all that
+/// is still in force. A fault whose time never came is left out.
+pub async fn play(
+    faults: &[Fault],
+    context: &FaultContext<'_>,
+    start: CachedInstant,
+    ended: impl Future<Output = ()>,
+) -> Vec<Injected> {
+    let scheduler = Scheduler { context, start };
+    let plays = faults.iter().enumerate().map(|(number, fault)| scheduler.play(number, fault));
+    let end = async {
+        ended.await;
+        scheduler.context.state.over.send_replace(true);
+    };
+    let ((), injected) = tokio::join!(end, join_all(plays));
+    let mut injected: Vec<_> = injected.into_iter().flatten().collect();
+    injected.sort_by_key(|injected| injected.start);
+    injected
+}
+
+struct Scheduler<'a> {
+    context: &'a FaultContext<'a>,
+    start: CachedInstant,
+}
+
+/// How one node's part in a fault ended.
+enum Ending {
+    InTime,
+    WithTheTrial,
+}
+
+impl Scheduler<'_> {
+    async fn play(&self, number: usize, fault: &Fault) -> Option<Injected> {
+        if !self.reach(Some(self.start + fault.at)).await {
+            return None;
+        }
+        let start = CachedInstant::now();
+        let see_through = async |node| {
+            let applied = inject(number, &fault.action, node, self.context);
+            let effect = self.within_grace(applied).await?;
+            self.finish(effect, fault.lasts.map(|lasts| start + lasts)).await
+        };
+        let parts = match nodes::nodes(&fault.action, self.context) {
+            Ok(nodes) if nodes.is_empty() => vec![see_through(None).await],
+            Ok(nodes) => join_all(nodes.into_iter().map(Some).map(see_through)).await,
+            Err(error) => vec![Err(error)],
+        };
+        let lasted = parts.iter().any(|part| matches!(part, Ok(Ending::WithTheTrial)));
+        let failure = parts.into_iter().find_map(Result::err).map(|error| error.to_string());
+        Some(Injected {
+            label: fault.action.to_string(),
+            can_lose_writes: fault.action.needs().can_lose_writes,
+            start,
+            end: (!lasted).then(CachedInstant::now),
+            failure,
+        })
+    }
+
+    /// Waits for the time to undo `effect`, and undoes it.
+    async fn finish(
+        &self,
+        effect: Effect<'_>,
+        undo_at: Option<CachedInstant>,
+    ) -> Result<Ending, Error> {
+        match effect {
+            Effect::Done => {}
+            Effect::Reversible(_) if undo_at.is_none() => {}
+            Effect::Reversible(undo) if self.reach(undo_at).await => {
+                self.within_grace(undo).await?
+            }
+            Effect::Reversible(_) => return Ok(Ending::WithTheTrial),
+            Effect::Lasting(undo) if self.reach(undo_at).await => undo.await?,
+            Effect::Lasting(undo) => return undo.await.map(|()| Ending::WithTheTrial),
+        }
+        Ok(Ending::InTime)
+    }
+
+    /// Waits for `moment`, which may be never. False if the trial ends first.
+    async fn reach(&self, moment: Option<CachedInstant>) -> bool {
+        tokio::select! {
+            biased;
+            () = self.ended() => false,
+            () = clock::sleep_until(moment.unwrap_or(self.start)), if moment.is_some() => true,
+        }
+    }
+
+    async fn within_grace<T>(
+        &self,
+        work: impl Future<Output = Result<T, Error>>,
+    ) -> Result<T, Error> {
+        let overdue = async {
+            self.ended().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            done = work => done,
+            () = overdue => Err(Error::Unfinished),
+        }
+    }
+
+    async fn ended(&self) {
+        let _ = self.context.state.over.subscribe().wait_for(|&over| over).await;
+    }
+}

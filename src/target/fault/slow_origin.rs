@@ -1,0 +1,9 @@
+//! `slow_origin`: every query takes some times longer, and holds its connection meanwhile.
+
+use super::Effect;
+use crate::app::origin::Origin;
+
+pub fn inject(origin: &Origin, factor: f64) -> Effect<'_> {
+    origin.slowness.apply(factor);
+    Effect::until(move || origin.slowness.lift(factor))
+}
