@@ -1,7 +1,6 @@
 use std::panic;
 use std::process::{self, ExitCode};
 
-use clap::Parser;
 use hotshard::Cli;
 
 fn main() -> ExitCode {
@@ -11,5 +10,5 @@ fn main() -> ExitCode {
         explain(panic);
         process::abort();
     }));
-    Cli::parse().execute().into()
+    Cli::from_args().execute().into()
 }

@@ -33,7 +33,7 @@ pub fn printable(text: &str) -> String {
     for (index, letter) in text.chars().enumerate() {
         match letter {
             _ if index == LONGEST => return shown + "...",
-            _ if letter.is_control() => shown.extend(letter.escape_default()),
+            _ if acts(letter) => shown.extend(letter.escape_default()),
             _ => shown.push(letter),
         }
     }
@@ -42,8 +42,13 @@ pub fn printable(text: &str) -> String {
 
 /// Users' text with nothing in it that a terminal or an XML parser would act on.
 pub fn plain(text: &str) -> String {
-    let acts = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     text.replace(acts, "\u{fffd}")
+}
+
+/// Control characters, the marks that reorder the text after them, and what XML forbids.
+pub fn acts(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// As [`plain`], for text of several lines.

@@ -24,6 +24,8 @@ pub use exit::{CliError, Exit};
 use output::note;
 pub use source::ScenarioArgs;
 
+use crate::base::hide_passwords;
+
 /// Replays a hot-key incident against real Redis, once per mitigation.
 #[derive(Debug, Parser)]
 #[command(name = "hotshard", version)]
@@ -61,6 +63,14 @@ enum Command {
 }
 
 impl Cli {
+    /// Reads the process's arguments, or exits with a message that repeats no password.
+    pub fn from_args() -> Self {
+        Self::try_parse().unwrap_or_else(|error| {
+            let words = std::env::args_os().map(|word| hide_passwords(&word.to_string_lossy()));
+            Self::try_parse_from(words).err().unwrap_or(error).exit()
+        })
+    }
+
     /// Runs the command, and says on stderr why if it stopped short.
     pub fn execute(self) -> Exit {
         let ended = match self.command {

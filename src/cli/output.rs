@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::CliError;
-use crate::base::text::plain_lines;
+use crate::base::text::{acts, plain_lines};
 
 /// Prints lines of text on stdout.
 pub fn print(text: impl Display) -> Result<(), CliError> {
@@ -29,7 +29,7 @@ pub fn print_styled(text: impl Display) -> Result<(), CliError> {
 pub fn print_json(value: &impl Serialize) -> Result<(), CliError> {
     let mut escaped = String::new();
     for letter in serde_json::to_string_pretty(value).map_err(CliError::unavailable)?.chars() {
-        if letter.is_control() && letter != '\n' {
+        if acts(letter) && letter != '\n' {
             escaped += &format!("\\u{:04x}", u32::from(letter));
         } else {
             escaped.push(letter);

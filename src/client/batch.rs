@@ -48,10 +48,11 @@ impl Batch {
         self.client.replace(client(&self.router));
     }
 
-    /// A node that has owed an answer, and sent nothing, for longer than `time`.
+    /// A primary that has owed an answer, and sent nothing, for longer than `time`. One that a
+    /// failover has replaced is no longer waited for.
     pub fn silent_node(&self, time: Duration) -> Option<Address> {
-        let silent = self.awaited.borrow().keys().copied().find(|&node| self.silence(node) > time);
-        silent.map(|node| self.router.cluster.node(node).address.clone())
+        let mut primaries = self.router.cluster.primaries().into_iter();
+        primaries.find(|node| self.silence(node.id) > time).map(|node| node.address.clone())
     }
 
     /// Notes that `node` was given up on elsewhere, so that it is not waited for a second time.
@@ -109,8 +110,9 @@ impl Batch {
         }
     }
 
-    /// Waits for as long as the node keeps answering, however slowly. The silence of the nodes that
-    /// owe the `rest` counts meanwhile, so that waits for several do not add up.
+    /// Waits for as long as the node keeps answering, however slowly, or until a failover replaces it
+    /// while it is silent. The silence of the nodes that owe the `rest` counts meanwhile, so that
+    /// waits for several do not add up.
     async fn wait(
         &self,
         (command, node, mut pending): (Command, NodeId, Pending<'_>),
@@ -121,6 +123,10 @@ impl Batch {
         while self.silence(node) < limit || CachedInstant::now() < began + SECOND_CHANCE {
             if let Ok(answer) = timeout(CHECK_EVERY, &mut pending).await {
                 return answer.reply;
+            }
+            if self.router.primary(command.redis_key) != node && self.silence(node) > SECOND_CHANCE
+            {
+                return Err(Failure::ConnectionLost);
             }
             let unanswered = rest.iter().filter(|(_, _, pending)| !pending.is_answered());
             for owing in unanswered.map(|&(_, node, _)| node).chain([node]) {

@@ -122,6 +122,27 @@ impl Cluster {
         Ok(())
     }
 
+    /// The replicas of a standalone server that are not among [`Self::nodes`], as far as its INFO
+    /// tells. They take no load, but they store every write.
+    pub async fn unlisted_replicas(&self) -> Vec<Node> {
+        if self.topology().is_cluster() {
+            return Vec::new();
+        }
+        let primary = self.node(self.topology().shards[0].primary);
+        let Ok(info) = primary.info("replication").await else { return Vec::new() };
+        let address_in = |line: String| {
+            let field = |name: &str| line.split(',').find_map(|field| field.strip_prefix(name));
+            Some(self.connector.resolve(
+                &primary.address,
+                field("ip=")?,
+                field("port=")?.parse().ok()?,
+            ))
+        };
+        let lines = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
+        let unlisted = lines.filter_map(address_in).filter(|address| self.id_of(address).is_none());
+        unlisted.map(|address| Node::new(self.connector.clone(), address, self.limits)).collect()
+    }
+
     pub fn connector(&self) -> &Connector {
         &self.connector
     }
@@ -164,7 +185,7 @@ impl Cluster {
         self.nodes().into_iter().filter(|node| self.is_in_use(node)).collect()
     }
 
-    /// Today's primaries, by shard.
+    /// The present primaries, by shard.
     pub fn primaries(&self) -> Vec<Arc<Node>> {
         self.topology().shards.iter().map(|shard| self.node(shard.primary)).collect()
     }
@@ -175,12 +196,12 @@ impl Cluster {
         self.node(topology.shards[topology.shard_of(Slot::of(name))].primary)
     }
 
-    /// Asks [`Self::follow`] for an early look at the slot map.
+    /// Asks [`Self::follow`] to read the slot map early.
     pub(super) fn request_refresh(&self) {
         self.refresh_requested.notify_one();
     }
 
-    /// The node that a redirect from `informant` names, such as `MOVED 3999 127.0.0.1:6381`.
+    /// The node that a redirect from `source` names, such as `MOVED 3999 127.0.0.1:6381`.
     pub(super) fn redirect_target(&self, source: &Node, error: &[u8]) -> Option<NodeId> {
         let (host, port) = str::from_utf8(error).ok()?.split(' ').nth(2)?.rsplit_once(':')?;
         if host == UNKNOWN_HOST || self.hidden == Some(Hidden::BehindProxy) {
@@ -193,7 +214,7 @@ impl Cluster {
 
     /// Keeps the topology up to date, for as long as it is polled.
     pub async fn follow(&self) -> Infallible {
-        // One node's view never goes back in time, so the informant changes only when it must.
+        // One node's view never goes back in time, so the source changes only when it must.
         let mut source = 0;
         while self.topology().is_cluster() {
             sleep(MIN_REFRESH).await;
@@ -209,7 +230,7 @@ impl Cluster {
         std::future::pending().await
     }
 
-    /// Takes on `informant`'s slot map. False if it has none.
+    /// Takes on `source`'s slot map. False if it has none.
     pub async fn read_slots(&self, source: &Node) -> Result<bool, Error> {
         let reply: Value = source.ask(cmd("CLUSTER").arg("SLOTS")).await?;
         let Some(ranges) = SlotRange::parse_all(&reply).filter(|ranges| !ranges.is_empty()) else {

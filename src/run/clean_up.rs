@@ -15,7 +15,7 @@ use crate::target::Target;
 const RETRY_TIME: Duration = Duration::from_secs(5);
 const PAUSE_BETWEEN_TRIES: Duration = Duration::from_millis(500);
 /// A wait is worth a line once it has lasted this long.
-const LONG_WAIT: Duration = Duration::from_secs(2);
+pub(super) const LONG_WAIT: Duration = Duration::from_secs(2);
 const POLL: Duration = Duration::from_millis(100);
 
 pub struct CleanUp<'a> {

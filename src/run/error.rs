@@ -23,9 +23,11 @@ pub enum Error {
     NoFolder { path: PathBuf, source: io::Error },
     #[error("{} {why}; give --out another folder", path.display())]
     FolderTaken { path: PathBuf, why: &'static str },
-    /// Found before the load.
-    #[error(transparent)]
-    FileInTheWay(report::Error),
+    #[error(
+        "something else wrote {} during the run. It is untouched, and this run is in {}",
+        path.display(), refuge.display()
+    )]
+    Displaced { path: PathBuf, refuge: PathBuf },
     #[error(transparent)]
     Target(target::Error),
     #[error(transparent)]
@@ -73,7 +75,10 @@ impl Error {
         match self {
             Self::Both(first, _) => first.is_refusal(),
             Self::Target(error) => error.is_refusal(),
-            Self::PasswordWithheld(_) | Self::FolderTaken { .. } | Self::FileInTheWay(_) => true,
+            Self::PasswordWithheld(_)
+            | Self::FolderTaken { .. }
+            | Self::Displaced { .. }
+            | Self::Report(report::Error::NotOurs { .. }) => true,
             _ => false,
         }
     }

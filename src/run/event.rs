@@ -22,6 +22,10 @@ pub enum Event<'a> {
     /// Its servers are being started, and its keys loaded.
     Preparing,
     TickEnded(TickEnded<'a>),
+    /// What was measured so far is in `result.json`.
+    Saved,
+    /// A signal has asked it to stop. It has yet to remove the keys under this prefix, if any.
+    Stopping(Option<&'a str>),
     /// What it has been waiting for, for longer than usual.
     Waiting(&'a str),
     /// One step of a search for headroom, with its verdict or the reason why it was not played.

@@ -1,16 +1,22 @@
 //! The report's folder, claimed before the load so that a run cannot fail for want of it.
 
+use std::cell::{Cell, OnceCell};
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::error::Error;
 use crate::report::{self, file_stem};
-use crate::results::{RESULT_FILE, Run};
+use crate::results::{RESULT_FILE, Run, StoreError};
 
 /// If it was made for a run that wrote nothing, it is removed again.
 pub struct Folder {
     path: PathBuf,
+    /// Where the run goes instead, once somebody else's `result.json` has appeared in `path`.
+    refuge: OnceCell<PathBuf>,
+    /// When the `result.json` that was saved last was written, and its size.
+    saved: Cell<Option<(SystemTime, u64)>>,
     is_new: bool,
     /// The system frees it however this process ends.
     _lock: File,
@@ -38,12 +44,38 @@ impl Folder {
         if path.join(RESULT_FILE).symlink_metadata().is_ok() {
             return Err(refuse("already holds a result"));
         }
-        report::check_folder(run, &path).map_err(Error::FileInTheWay)?;
-        Ok(Self { path, is_new, _lock: lock })
+        report::check_folder(run, &path).map_err(Error::Report)?;
+        Ok(Self { path, refuge: OnceCell::new(), saved: Cell::new(None), is_new, _lock: lock })
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        self.refuge.get().unwrap_or(&self.path)
+    }
+
+    /// Replaces no `result.json` but its own.
+    pub fn save(&self, run: &Run) -> Result<(), StoreError> {
+        let present = |dir: &Path| {
+            let about = dir.join(RESULT_FILE).symlink_metadata().ok()?;
+            Some((about.modified().ok()?, about.len()))
+        };
+        if present(&self.path).is_some_and(|file| Some(file) != self.saved.get())
+            && self.refuge.get().is_none()
+        {
+            let refuge = make_named_after(&self.path, &run.name)
+                .map_err(|source| StoreError::Write { path: self.path.clone(), source })?;
+            self.refuge.get_or_init(|| refuge);
+        }
+        run.save(self.path())?;
+        self.saved.set(present(self.path()));
+        Ok(())
+    }
+
+    /// The error that says so, if the run had to go elsewhere.
+    pub fn displaced(&self) -> Option<Error> {
+        Some(Error::Displaced {
+            path: self.path.join(RESULT_FILE),
+            refuge: self.refuge.get()?.clone(),
+        })
     }
 }
 

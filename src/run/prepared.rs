@@ -10,6 +10,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Notify, broadcast};
 
 use super::barrier::{Barrier, NOTICE};
+use super::clean_up::LONG_WAIT;
 use super::error::Error;
 use super::event::{Event, Observer, TickEnded};
 use super::failovers::Promotions;
@@ -177,7 +178,7 @@ impl<'a> PreparedTrial<'a> {
         (measurements, cut_short.or(last_check.err().map(Error::from)))
     }
 
-    /// Takes sheets until the workers are done. Returns this process's CPU time over the phases.
+    /// Takes each tick's statistics until the workers are done. Returns this process's CPU time over the phases.
     async fn collect(
         &mut self,
         collector: &mut Collector<'_>,
@@ -188,12 +189,19 @@ impl<'a> PreparedTrial<'a> {
         let mut readings = Vec::new();
         let mut cut_short = None;
         let mut out_of_room = pin!(self.budget.watch());
+        let mut overdue = Some(start + target.plan.scenario.duration() + LONG_WAIT);
         loop {
             let next_reading =
                 [start, start + target.plan.scenario.duration(), CachedInstant::NEVER]
                     [readings.len()];
             tokio::select! {
                 () = clock::sleep_until(next_reading), if readings.len() < 2 => readings.push(os::process_cpu()),
+                () = clock::sleep_until(overdue.unwrap_or(start)), if overdue.is_some() => {
+                    overdue = None;
+                    if target.waits_on_users_servers() {
+                        observer(Event::Waiting("the last requests to be answered or to time out"));
+                    }
+                }
                 () = interrupt.raised(), if cut_short.is_none() => cut_short = Some(Error::Interrupted),
                 refusal = &mut out_of_room, if cut_short.is_none() => cut_short = Some(refusal.into()),
                 stats = self.stats.recv() => {

@@ -63,7 +63,7 @@ impl Store {
         run.trials.truncate(index);
         run.trials.push(Trial { round: (index / self.per_round) as u32, ..trial });
         run.complete = ended_well && index + 1 == self.planned;
-        run.save(self.folder.path())
+        self.folder.save(&run)
     }
 
     /// Saves a trial that has yet to end. If that fails, so will the save at its end, which says so.
@@ -73,14 +73,20 @@ impl Store {
 
     /// Each output is tried whatever became of the others, since any may be all that survives.
     pub fn report(self, stopped: Option<Error>) -> Finished {
-        let (run, dir) = (self.run.into_inner(), self.folder.path());
+        let run = self.run.into_inner();
         if run.trials.is_empty() && stopped.as_ref().is_some_and(|error| !error.is_interrupt()) {
             return Finished { run: None, report: None, error: stopped };
         }
-        let unsaved = run.trials.is_empty().then(|| run.save(dir).err()).flatten();
+        let unsaved = run.trials.is_empty().then(|| self.folder.save(&run).err()).flatten();
+        let dir = self.folder.path();
         let undrawn = report::write(&run, dir).err();
         let report = undrawn.is_none().then(|| dir.to_owned());
-        let errors = [stopped, unsaved.map(Error::from), undrawn.map(Error::Report)];
+        let errors = [
+            stopped,
+            self.folder.displaced(),
+            unsaved.map(Error::from),
+            undrawn.map(Error::Report),
+        ];
         Finished { run: Some(run), report, error: errors.into_iter().flatten().reduce(Error::and) }
     }
 }

@@ -1,5 +1,7 @@
 //! The life of one trial: open the servers, load them, play, audit, clean up.
 
+use std::convert::Infallible;
+
 use super::barrier::{Barrier, Step};
 use super::clean_up::CleanUp;
 use super::error::Error;
@@ -33,7 +35,14 @@ impl Runner {
             Ok(target) => target,
             Err(error) => return TrialOutcome { trial: None, error: Some(error) },
         };
+        let acknowledge = async {
+            self.interrupt.raised().await;
+            observer(Event::Stopping(target.writes_to_users_server().then_some(&target.prefix)));
+            std::future::pending::<Infallible>().await
+        };
         tokio::select! {
+            biased;
+            never = acknowledge => match never {},
             outcome = Box::pin(self.run_on(&target, observer, save_early)) => outcome,
             never = target.cluster.follow() => match never {},
         }
@@ -59,8 +68,9 @@ impl Runner {
                 .await?;
             let (measured, cut_short) = prepared.play(observer).await;
             let measured = measurements.insert(measured);
-            if target.lab.is_none() || target.plan.scenario.real_origin().is_some() {
+            if target.waits_on_users_servers() {
                 save_early(result::build(target, measured, None, self.warnings.clone()));
+                observer(Event::Saved);
             }
             cut_short.map_or(Ok(()), Err)?;
             self.pass(&clean_up, barrier, Step::Ended).await?;

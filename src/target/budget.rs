@@ -43,6 +43,7 @@ struct NodeBudget {
     takes_load: bool,
     start: Room,
     evicted_keys: Cell<Option<u64>>,
+    evicted_clients: Cell<Option<u64>>,
 }
 
 impl Budget {
@@ -53,8 +54,7 @@ impl Budget {
         }
         // A proxy's INFO is its own, or that of any one node.
         let is_proxy = target.cluster.hidden() == Some(Hidden::BehindProxy);
-        let open = async |node: Arc<Node>| {
-            let takes_load = target.cluster.is_in_use(&node);
+        let open = async |(node, takes_load): (Arc<Node>, bool)| {
             let start = match takes_load {
                 _ if is_proxy => Some(Room::default()),
                 true => match room(&node).await {
@@ -65,12 +65,23 @@ impl Budget {
             };
             Ok::<_, client::Error>(start.map(|start| NodeBudget {
                 evicted_keys: start.evicted_keys.into(),
+                evicted_clients: start.evicted_clients.into(),
                 node,
                 takes_load,
                 start,
             }))
         };
-        let nodes = try_join_all(target.cluster.nodes().into_iter().map(open)).await?;
+        let mut nodes: Vec<_> = target
+            .cluster
+            .nodes()
+            .into_iter()
+            .map(|node| (node.clone(), target.cluster.is_in_use(&node)))
+            .collect();
+        if target.writes_to_users_server() && !is_proxy {
+            let replicas = timeout(INFO_TIMEOUT, target.cluster.unlisted_replicas()).await;
+            nodes.extend(replicas.into_iter().flatten().map(|node| (Arc::new(node), false)));
+        }
+        let nodes = try_join_all(nodes.into_iter().map(open)).await?;
         let spare = target.plan.scenario.redis.spare_memory;
         let budget = Self { nodes: nodes.into_iter().flatten().collect(), spare };
         match budget.nodes.iter().find(|it| it.start.free == Free::Unknown && spare.is_none()) {
@@ -157,13 +168,14 @@ impl Budget {
     /// Any eviction counts as hotshard's, because the node would have had more room without it. A
     /// node that does not answer is for the trial to measure.
     async fn check_node(&self, budget: &NodeBudget) -> Result<(), Refusal> {
-        let NodeBudget { node, start, evicted_keys, .. } = budget;
+        let NodeBudget { node, start, evicted_keys, evicted_clients, .. } = budget;
         let Some(now) = room_now(node).await else { return Ok(()) };
         let address = node.address.clone();
-        if let Some((before, after)) = evicted_keys.replace(now.evicted_keys).zip(now.evicted_keys)
-            && after > before
-        {
-            return Err(Refusal::Evicted { address, keys: after - before });
+        if let Some(keys) = rise(evicted_keys, now.evicted_keys) {
+            return Err(Refusal::Evicted { address, keys });
+        }
+        if let Some(clients) = rise(evicted_clients, now.evicted_clients) {
+            return Err(Refusal::ClientsEvicted { address, clients });
         }
         if let Some((before, free)) = start.free.bytes().zip(now.free.bytes())
             && discriminant(&start.free) == discriminant(&now.free)
@@ -171,10 +183,11 @@ impl Budget {
         {
             return Err(Refusal::NearlyFull { address, free: ByteSize(free) });
         }
-        if let Some((spare, (before, used))) = self.spare.zip(start.used.zip(now.used))
-            && used.saturating_sub(before) > spare.as_u64()
+        let (allowed, bound) = self.allowance(start);
+        if let Some((before, used)) = start.used.zip(now.used)
+            && used.saturating_sub(before) as f64 > allowed
         {
-            return Err(Refusal::SpareUsed { address, spare });
+            return Err(Refusal::Outgrown { address, allowed: ByteSize(allowed as u64), bound });
         }
         Ok(())
     }
@@ -190,6 +203,12 @@ impl Budget {
         let least = told.into_iter().chain(stated).min_by(|a, b| a.0.total_cmp(&b.0));
         least.expect("a node that tells no limit has a stated one")
     }
+}
+
+/// How far a counter has risen since it was `last` read, if at all.
+fn rise(last: &Cell<Option<u64>>, now: Option<u64>) -> Option<u64> {
+    let before = last.replace(now);
+    now?.checked_sub(before?).filter(|&rise| rise > 0)
 }
 
 fn usable(free: u64) -> f64 {

@@ -104,6 +104,11 @@ impl<'a> Target<'a> {
         self.encoder.longest_life.is_some()
     }
 
+    /// Whether Redis or the origin is the user's own, and so may stop answering unplanned.
+    pub fn waits_on_users_servers(&self) -> bool {
+        self.lab.is_none() || self.plan.scenario.real_origin().is_some()
+    }
+
     pub fn footprint(&self, capacity: Option<f64>, replies: &ReplySizes) -> Footprint {
         let workload = Workload::new(&self.plan.scenario, self.keyspace().clone(), capacity);
         let (topology, nodes) = (self.cluster.topology(), self.cluster.nodes().len());

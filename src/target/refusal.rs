@@ -19,9 +19,9 @@ pub enum Refusal {
     )]
     PrefixUnchecked { names: u64, most: u64 },
     #[error(
-        "{address} does not tell its free memory, so other keys could be evicted. Let the user run \
-         INFO (+info), or state what hotshard may add to each node, as in `--set \
-         redis.spare_memory=500MB`"
+        "{address} does not tell its free memory, so other keys could be evicted. State what \
+         hotshard may add to each node, as in `--set redis.spare_memory=500MB`. If it is an ACL that \
+         refuses INFO, +info will also do"
     )]
     MemoryUnknown { address: Address },
     #[error(
@@ -49,10 +49,15 @@ pub enum Refusal {
     )]
     NearlyFull { address: Address, free: ByteSize },
     #[error(
-        "stopped, because {address} has grown by more than the {} in `redis.spare_memory`. Raise \
-         that, or play a smaller scenario", bytes(spare.0)
+        "stopped, because {address} closed {} to stay under its maxmemory-clients. Raise that, or \
+         lower `apps.instances`, `connections` or `pipeline`", counted(*clients, "connection")
     )]
-    SpareUsed { address: Address, spare: ByteSize },
+    ClientsEvicted { address: Address, clients: u64 },
+    #[error(
+        "stopped, because {address} has grown by more than it can spare. {}, or play a smaller \
+         scenario. A replica that falls behind also makes its primary grow", bound.explain(*allowed)
+    )]
+    Outgrown { address: Address, allowed: ByteSize, bound: Bound },
     #[error(
         "trial {trial:?} could ask the origin for {} different keys, and a real one is given at most \
          {} rows. Lower `keys.count`, the rates or the durations", count(*rows), count(limits::ORIGIN_ROWS)

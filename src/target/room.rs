@@ -12,10 +12,12 @@ const PER_BUCKET: u64 = 8;
 /// The default is that of a node that tells nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Room {
-    /// The bytes that count towards `maxmemory`.
+    /// All its bytes, also those that `maxmemory` leaves out, such as the buffers for its replicas.
     pub used: Option<u64>,
     pub free: Free,
     pub evicted_keys: Option<u64>,
+    /// The clients that `maxmemory-clients` has closed.
+    pub evicted_clients: Option<u64>,
     pub free_clients: Option<u64>,
     /// The part of the replication backlog that writes have yet to fill.
     unfilled_backlog: u64,
@@ -47,8 +49,8 @@ impl Room {
         let figure = |name: &str| info.get::<u64>(name);
         let or_zero = |name: &str| figure(name).unwrap_or(0);
         let used = figure("used_memory").filter(|&bytes| bytes > 0);
-        let used = used.map(|bytes| bytes.saturating_sub(or_zero("mem_not_counted_for_evict")));
-        let free = match (used, or_zero("maxmemory"), or_zero("total_system_memory")) {
+        let counted = used.map(|bytes| bytes.saturating_sub(or_zero("mem_not_counted_for_evict")));
+        let free = match (counted, or_zero("maxmemory"), or_zero("total_system_memory")) {
             (None, ..) | (_, 0, 0) => Free::Unknown,
             (Some(used), 0, host) => {
                 Free::OnHost(host.saturating_sub(used.max(or_zero("used_memory_rss"))))
@@ -68,6 +70,7 @@ impl Room {
             used,
             free,
             evicted_keys: figure("evicted_keys"),
+            evicted_clients: figure("evicted_clients"),
             free_clients: clients
                 .map(|(most, open)| most.saturating_sub(open).saturating_sub(others)),
             unfilled_backlog: backlog.saturating_sub(or_zero("repl_backlog_histlen")),

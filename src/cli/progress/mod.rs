@@ -4,7 +4,7 @@ mod frame;
 mod reading;
 mod screen;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -29,11 +29,17 @@ pub struct Progress {
     screen: Option<Screen>,
     /// The ticks that the next figures will cover, all of one phase.
     recent: RefCell<VecDeque<Reading>>,
+    /// Whether the trial that is playing has been saved.
+    saved: Cell<bool>,
 }
 
 impl Progress {
     pub fn new(quiet: bool) -> std::io::Result<Self> {
-        Ok(Self { screen: (!quiet).then(Screen::open).transpose()?, recent: RefCell::default() })
+        Ok(Self {
+            screen: (!quiet).then(Screen::open).transpose()?,
+            recent: RefCell::default(),
+            saved: Cell::default(),
+        })
     }
 
     pub fn observe(&self, event: Event<'_>) {
@@ -45,18 +51,21 @@ impl Progress {
             }
             Event::Preparing => {
                 self.recent.take();
+                self.saved.set(false);
                 self.show(Frame::Preparing);
             }
             Event::TickEnded(ended) => {
                 self.screen.iter().for_each(|screen| self.tick(screen, ended))
             }
+            Event::Saved => self.saved.set(true),
+            Event::Stopping(None) => self.say("Stopping. Another Ctrl-C leaves at once.".into()),
+            Event::Stopping(Some(prefix)) => self.insist(&format!(
+                "Stopping, and removing the keys under {prefix:?}. Another Ctrl-C leaves at once, \
+                 and leaves them to expire."
+            )),
             Event::Waiting(what) => {
-                let line = format!(
-                    "Waiting for {what}. What was measured is saved; Ctrl-C twice leaves at once."
-                );
-                self.show(Frame::Blank);
-                // It explains a delay, so even `--quiet` shows it.
-                self.screen.as_ref().map_or_else(|| note(&line), |screen| screen.say(plain(&line)));
+                let saved = if self.saved.get() { " What was measured is saved." } else { "" };
+                self.insist(&format!("Waiting for {what}.{saved} Ctrl-C twice leaves at once."));
             }
             Event::Step { scale, outcome } => {
                 let outcome = outcome
@@ -71,6 +80,12 @@ impl Progress {
                 }
             }
         }
+    }
+
+    /// A line that explains a delay, so that even `--quiet` shows it.
+    fn insist(&self, line: &str) {
+        self.show(Frame::Blank);
+        self.screen.as_ref().map_or_else(|| note(line), |screen| screen.say(plain(line)));
     }
 
     fn show(&self, frame: Frame) {

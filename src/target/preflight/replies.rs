@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
 use redis::{Value, cmd};
 
 use crate::capture::probe::{self, Measure, Probe, wire_size};
@@ -12,7 +13,9 @@ use crate::target::footprint::ReplySizes;
 use crate::workload::keyspace::{Key, Part};
 
 /// Of each group, this many of the most popular keys are measured, and as many from all over.
-const SAMPLES: u64 = 500;
+const SAMPLES: u64 = 50_000;
+/// They are asked for this many at a time, which keeps the server's buffers small.
+const CHUNK: usize = 500;
 /// Where a key's memory does not tell the size of its reply, this many of a group are read.
 const READS: usize = 32;
 
@@ -21,7 +24,14 @@ impl Target<'_> {
     pub async fn reply_sizes(&self, room: f64) -> Result<ReplySizes, client::Error> {
         let mut sizes = ReplySizes::default();
         for (index, group) in self.keyspace().groups().enumerate() {
-            let mut memory = self.memory_of(self.sample(index, group.count)).await?;
+            let mut memory = Vec::new();
+            for keys in self.sample(index, group.count).chunks(CHUNK) {
+                memory.extend(self.memory_of(keys).await?);
+                // A server that will not say is not asked again.
+                if memory.iter().all(|(_, bytes)| bytes.is_none()) {
+                    break;
+                }
+            }
             memory.sort_by_key(|&(key, bytes)| Reverse((key.is_hot(), bytes)));
             let mut reads = 0;
             for (key, bytes) in memory {
@@ -45,17 +55,17 @@ impl Target<'_> {
         // Steps of the golden ratio cover a range evenly, however few are taken.
         let scattered =
             |step: u64| 1 + ((step as f64 * 0.618_033_988_7).fract() * count as f64) as u64;
-        for id in (1..=count.min(SAMPLES)).flat_map(|step| [step, scattered(step)]) {
-            let key = keyspace.key(group, id);
-            keys.extend((!keys.contains(&key)).then_some(key));
-        }
+        let ids = (1..=count.min(SAMPLES)).flat_map(|step| [step, scattered(step)]);
+        keys.extend(ids.map(|id| keyspace.key(group, id)));
+        let mut seen = HashSet::default();
+        keys.retain(|&key| seen.insert(key));
         keys
     }
 
     /// Each key with its bytes, which are 0 if it is missing and absent if the server will not say.
-    async fn memory_of(&self, keys: Vec<Key>) -> Result<Vec<(Key, Option<u64>)>, client::Error> {
+    async fn memory_of(&self, keys: &[Key]) -> Result<Vec<(Key, Option<u64>)>, client::Error> {
         let name = |key: Key| self.keyspace().name(key.at(Part::Whole));
-        let mut memory: Vec<_> = keys.into_iter().map(|key| (key, None)).collect();
+        let mut memory: Vec<_> = keys.iter().map(|&key| (key, None)).collect();
         for primary in self.cluster.primaries() {
             let is_own = |key: Key| self.cluster.owner(&name(key)).id == primary.id;
             let own: Vec<_> = memory.iter_mut().filter(|(key, _)| is_own(*key)).collect();

@@ -1,6 +1,7 @@
 //! No run makes a user's server evict a key.
 
 use redis::Value;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::{IDLE, LONG};
 use crate::support::cache::full_cache;
@@ -171,4 +172,53 @@ fn other_clients_keep_some_connections_whether_or_not_the_server_tells_its_limit
         ["--url", &server.url_with_acl("~* +@all -info"), "--set", "redis.spare_memory=1GB"];
     run(IDLE, &blind).assert_stopped(3, "max number of clients");
     assert_eq!((server.calls("get"), server.keys().len()), (1, 0));
+}
+
+#[test]
+fn a_replica_that_takes_no_load_must_have_room_for_the_writes_too() {
+    let server = Server::start(1, 1, &[("maxmemory-policy", "allkeys-lru")]);
+    let replica = &server.lab.addresses()[1];
+    server.ask_at::<()>(replica, "CONFIG SET maxmemory 8mb replica-ignore-maxmemory no");
+    let ran = run(&IDLE.replace("count: 100", "count: 30k"), &["--url", &server.url()]);
+    ran.assert_stopped(2, &format!("to {replica}"));
+    assert_eq!(server.calls("set"), 0);
+    let [trial] = trials(IDLE, &["--url", &server.url()]);
+    assert_eq!(trial.nodes.len(), 1);
+}
+
+#[test]
+fn the_buffer_for_a_stalled_replica_counts_as_growth() {
+    let server = Server::start(1, 1, &[]);
+    let replica: redis::InfoDict = server.ask_at(&server.lab.addresses()[1], "INFO server");
+    let replica = Pid::from_raw(replica.get("process_id").unwrap()).unwrap();
+    kill_process(replica, Signal::STOP).unwrap();
+    let yaml = "keys: {count: 10, size: 50kB, writes: 100%}\napps: {instances: 2}
+phases: {duration: 30s, rate: 500}";
+    let ran = run(yaml, &["--url", &server.url(), "--set", "redis.spare_memory=20MB"]);
+    kill_process(replica, Signal::CONT).unwrap();
+    ran.assert_stopped(2, "has grown by more than");
+    let primary: redis::InfoDict = server.ask("INFO memory");
+    assert!(primary.get::<u64>("used_memory_peak").unwrap() < 100 * MB);
+}
+
+#[test]
+fn a_trial_stops_when_the_server_evicts_a_client() {
+    let server = Server::standalone();
+    server.ask::<()>("CONFIG SET maxmemory-clients 5mb");
+    let running = start(LONG, &["--url", &server.url()]);
+    wait_until(|| server.calls("get") > 20);
+    let large = redis::cmd("SET").arg("theirs").arg(vec![0_u8; 8 << 20]).clone();
+    assert!(large.exec(&mut server.connect(&server.address())).is_err());
+    running.finish().assert_stopped(2, "maxmemory-clients");
+}
+
+#[test]
+fn read_only_finds_one_large_value_among_thousands() {
+    let server = full_cache(50 * MB);
+    server.ask::<()>("SETRANGE user:1777 7000000 x");
+    server.leave_spare(5 * MB);
+    let yaml = "redis: {read_only: true}\nkeys: {pattern: 'user:$id', count: 5000, zipf: 0}
+phases: {duration: 2s, rate: 5000}";
+    run(yaml, &["--url", &server.url()]).assert_stopped(2, "could add");
+    server.assert_unharmed();
 }

@@ -81,3 +81,32 @@ fn a_result_with_an_unknown_kind_of_warning_opens_whole() {
     let opened = hotshard::results::Run::open(dir.path()).unwrap();
     assert_eq!(serde_json::to_value(opened).unwrap(), json);
 }
+
+#[test]
+fn a_result_that_appears_during_a_run_is_kept_and_so_is_the_runs_own() {
+    let running = start(LONG, &[]);
+    let out = running.dir.path().join("out");
+    // The lab's folder is made after the report's has been claimed.
+    wait_until(|| fs::read_dir(running.dir.path()).unwrap().count() > 2);
+    fs::write(out.join("result.json"), "mine").unwrap();
+    running.signal(Signal::INT);
+    let ran = running.finish();
+    ran.assert_stopped(130, "It is untouched");
+    assert_eq!(fs::read(out.join("result.json")).unwrap(), b"mine");
+    let entries = fs::read_dir(&out).unwrap().map(|entry| entry.unwrap().path());
+    let [refuge] = &entries.filter(|path| path.is_dir()).collect::<Vec<_>>()[..] else { panic!() };
+    hotshard::results::Run::open(refuge).unwrap();
+}
+
+#[test]
+fn a_misplaced_url_is_not_repeated_with_its_password() {
+    let dir = TempDir::new().unwrap();
+    assert_exits(dir.path(), "run s.yaml redis://:hunter2@cache", 2, "'redis://cache'");
+}
+
+#[test]
+fn marks_that_reorder_text_do_not_reach_the_terminal() {
+    let dir = TempDir::new().unwrap();
+    fs::write(dir.path().join("s.yaml"), format!("name: a\u{202e}b\n{IDLE}")).unwrap();
+    assert_exits(dir.path(), "check s.yaml", 0, "a\u{fffd}b");
+}

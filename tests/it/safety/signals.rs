@@ -17,10 +17,14 @@ fn stop(server: &Server) {
     kill_process(pid, Signal::STOP).unwrap();
 }
 
-/// Reads stderr up to the line that says what the run waits for.
+/// Reads stderr up to the line that says what the run waits for, with its result saved.
 fn await_waiting(running: &mut Running) -> String {
+    await_line(running, "What was measured is saved")
+}
+
+fn await_line(running: &mut Running, words: &str) -> String {
     let mut lines = BufReader::new(running.child.stderr.as_mut().unwrap()).lines();
-    lines.find_map(|line| line.ok().filter(|line| line.starts_with("Waiting for"))).unwrap()
+    lines.find_map(|line| line.ok().filter(|line| line.contains(words))).unwrap()
 }
 
 #[test]
@@ -108,4 +112,34 @@ fn slices_give_up_on_a_silent_server_too() {
         ran.assert_stopped(3, "has stopped answering");
         assert!(ran.stderr.contains("Waiting for") && !ran.result().complete);
     }
+}
+
+#[test]
+fn a_long_timeout_and_the_first_ctrl_c_each_get_a_line_that_claims_no_save() {
+    let server = Server::standalone();
+    let yaml = "keys: {pattern: k}\napps: {timeout: 1m}\nphases: {duration: 2s, rate: 100}";
+    let mut running = start(yaml, &["--url", &server.url(), "--quiet"]);
+    wait_until(|| server.calls("get") > 10);
+    stop(&server);
+    let line = await_line(&mut running, "Waiting for");
+    assert!(line.contains("the last requests") && !line.contains("saved"), "{line}");
+    running.signal(Signal::INT);
+    assert!(await_line(&mut running, "Stopping").contains("\"hotshard:"));
+    running.signal(Signal::KILL);
+    running.finish();
+}
+
+#[test]
+fn the_clean_up_follows_a_failover_away_from_a_frozen_primary() {
+    let server = Server::start(3, 1, &[]);
+    let nodes = server.lab.addresses();
+    let yaml = "keys: {pattern: 'k:$id', count: 300}\nphases: {duration: 2s, rate: 100}";
+    let mut running = start(yaml, &["--url", &server.url(), "--quiet"]);
+    wait_until(|| server.calls("get") > 10);
+    let frozen: redis::InfoDict = server.ask_at(&nodes[1], "INFO server");
+    kill_process(Pid::from_raw(frozen.get("process_id").unwrap()).unwrap(), Signal::STOP).unwrap();
+    await_waiting(&mut running);
+    server.ask_at::<()>(&nodes[4], "CLUSTER FAILOVER TAKEOVER");
+    running.finish().trials::<1>();
+    assert_eq!([0, 2, 4].map(|node| server.ask_at::<u64>(&nodes[node], "DBSIZE")), [0; 3]);
 }
