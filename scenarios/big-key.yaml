@@ -1,5 +1,6 @@
 # A 1.5 MB value turns hot while every L1 cache is cold. The fetches fill one shard's link and time
-# out, so the caches stay cold. The shape is from public accounts; the rates are our assumption.
+# out, so the caches stay cold.
+# Based on public accounts of such incidents; the rates are our assumption.
 name: big-key
 description: A 1.5 MB key behind cold L1 caches fills one shard's link.
 

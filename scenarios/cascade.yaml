@@ -1,6 +1,6 @@
 # The shard that owns the sale's key dies. Every read of it falls through to the database, whose
 # 500 connections fill, and orders that never touched that product time out.
-# The shape is from public accounts; the rates are our assumption.
+# Based on public accounts of such incidents; the rates are our assumption.
 name: cascade
 description: The hot shard dies, the database drowns, and unrelated orders fail.
 

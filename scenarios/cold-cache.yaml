@@ -1,6 +1,6 @@
-# Warm cache nodes are swapped for empty ones. Misses queue at the database until each times out
-# before its answer, so nothing refills the cache, and the outage outlives its cause.
-# The shape is from public accounts; the rates are our assumption.
+# Warm cache nodes are swapped for empty ones. Misses queue at the database and time out before
+# they are answered, so nothing refills the cache, and the outage outlives its cause.
+# Based on public accounts of such incidents; the rates are our assumption.
 name: cold-cache
 description: After a flush, misses time out at the database and the cache never refills.
 
@@ -25,7 +25,7 @@ faults:
 mitigations:
   - none
   - {name: late-fill, set: {origin.late_fill: true}}   # a query that timed out still fills the cache
-  - rate_limit: {total: 800}                           # saves the database, by shedding for ever
+  - rate_limit: {total: 800}                           # saves the database, but never stops shedding
   - {name: control, set: {faults: []}}                 # the same load is harmless without the flush
 
 slo: {success: 99.9%, p99: 200ms}

@@ -1,6 +1,6 @@
-# One cache node stops answering. Each request for it holds a worker until it times out, and soon no
-# worker is left for the other two thirds of the site.
-# The shape is from public accounts; the rates are our assumption.
+# One cache node stops answering. Each request for it holds one of `apps.workers` until it times
+# out, and soon none is left for the other two thirds of the site.
+# Based on public accounts of such incidents; the rates are our assumption.
 name: dead-node
 description: One unreachable cache node ties up every app's workers.
 

@@ -18,7 +18,7 @@ faults:
 
 mitigations:
   - none
-  - l1_cache: {ttl: 6s}                                          # saves only what it holds
-  - {name: retry, set: {apps.retry: {attempts: 8, backoff: 50ms}}} # saves all, slowly
+  - l1_cache: {ttl: 6s}                                          # serves only the keys it has cached
+  - {name: retry, set: {apps.retry: {attempts: 8, backoff: 50ms}}} # serves every request, but slowly
 
 slo: {success: 99.9%}

@@ -1,5 +1,5 @@
 # One product's key lives on one shard. During the sale that shard is asked for more than it can
-# serve while the other two idle, and every request that it owns suffers, hot or not.
+# serve while the other two idle, and every request to that shard suffers, for any key.
 name: flash-sale
 description: One product goes on sale and takes 90% of the traffic.
 seed: 1
@@ -38,6 +38,6 @@ mitigations:                # one trial each, with the same traffic; the first i
   - l1_cache: {ttl: 1s}           # each app keeps what it read; the cost is stale reads
   - replicas: {per_shard: 2}      # more nodes serve the hot shard's reads
   - scattering: {copies: 16}      # copies of the hot key on every shard; a write goes to all
-  - rate_limit: {per_key: 0.6x}   # sheds the hot key's excess to save the bystanders
+  - rate_limit: {per_key: 0.6x}   # sheds the hot key's excess to protect the other keys
 
 slo: {success: 99.9%, p99: 50ms}  # must hold in every phase

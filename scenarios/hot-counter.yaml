@@ -1,5 +1,5 @@
 # Every view adds to one counter. Buckets spread the writes, but each read must then sum them all,
-# so they suit a counter that is seldom read and make a much-read one worse.
+# so they suit a counter that is seldom read and hurt one that is read often.
 name: hot-counter
 description: One counter takes every write; buckets help until it is read often.
 

@@ -1,4 +1,4 @@
-# A sale too big for copies alone, with prices too fresh for a long-lived L1 cache.
+# The sale is too big for copies alone, and prices change too often for a long L1 TTL.
 # Each layer covers the weakness of another.
 name: layered-defence
 description: No one fix meets the goal; a short L1 cache over copies and a limiter does.
@@ -21,7 +21,7 @@ mitigations:
   - name: layered
     l1_cache: {ttl: 50ms}         # takes most reads, and is never far behind
     single_flight:                # one fetch per app when an entry expires
-    rate_limit: {per_key: 0.5x}   # holds if the cache does not
+    rate_limit: {per_key: 0.5x}   # protects Redis if the cache fails to
     scattering: {copies: 8}       # spreads what is left
 
 slo: {success: 99.9%, p99: 50ms, staleness: 200ms}

@@ -1,5 +1,5 @@
-# The hot key expires. Until the first query returns, every read of it starts another:
-# about rate x query time of them, where one would do.
+# The hot key expires. Until the first query returns, every read of it starts another.
+# That makes about (rate x query time) queries, where one would do.
 name: stampede
 description: A hot key expires and every reader asks the database at once.
 

@@ -1,4 +1,4 @@
-# Thousands of buyers race for 5,000 units. After each trial an audit sets what Redis holds against
+# Thousands of buyers race for 5,000 units. After each trial an audit compares what Redis holds with
 # what buyers were told, and a trial that oversells never passes.
 name: stock-rush
 description: A rush on limited stock; checking and then decrementing oversells.

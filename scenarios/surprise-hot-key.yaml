@@ -1,6 +1,6 @@
 # Nobody announced these keys. One post goes viral and floods its shard; as it fades, another takes
-# its place. An L1 cache can absorb both, but it admits only hot keys, so that all other reads stay
-# fresh: it is only as good as the detector that tells it which those are.
+# its place. An L1 cache can absorb both. It admits only hot keys, so that all other reads stay
+# fresh, and it relies on a detector to tell it which keys are hot.
 name: surprise-hot-key
 description: An unannounced key turns hot, then another takes its place. Which detector finds them?
 
@@ -16,7 +16,7 @@ keys:
   size: 1KiB
   writes: 0.1%
 
-phases:                     # a key turns hot in the middle of a detector's window, as it would
+phases:                     # keys turn hot in the middle of a detector's window, as in production
   - {name: calm, duration: 1500ms, rate: 0.2x}
   - {name: viral, duration: 4s, rate: 1.8x, hot: {key: "post:cat", share: 90%}}
   - {name: next, duration: 4s, rate: 1.8x, hot: {key: "post:dog", share: 90%}}
@@ -29,7 +29,7 @@ mitigations:                # each calls a key hot at 800 requests a second over
   - name: fleet             # the apps report their counts, and all learn the result
     l1_cache: *hot
     detect: {client: {hits: 800, scope: fleet, report_every: 500ms}}
-  - name: proxy             # sees only what reaches Redis, so it loses the key that L1 absorbs
+  - name: proxy             # sees only what reaches Redis, so a key looks cold once L1 caches it
     l1_cache: *hot
     detect: {proxy: {hits: 800}}
   - name: monitor           # MONITOR for a tenth of each second
