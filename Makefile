@@ -4,15 +4,21 @@ TOOLS := $(CURDIR)/target/tools
 # The lab and its faults are also tested on these, besides the server on PATH.
 OTHER_SERVERS := "$(TOOLS)/redis/bin/redis-server" "$(TOOLS)/valkey/bin/valkey-server"
 
-.PHONY: demo test test-all bench server
+.PHONY: demo unit test test-all bench server
 
 # Replays a flash sale under five mitigations, and draws the report.
 demo: server
 	cargo run --release --locked -- run flash-sale
 
-# Needs only redis-server.
-test: server
-	cargo test --locked
+# Needs no server.
+unit:
+	cargo test --locked --lib
+
+# Needs only redis-server. Most of these tests wait on a clock, so several share a core. Those that
+# saturate the CPU would delay them, and run afterwards.
+test: server unit
+	cargo test --locked --test it -- --test-threads 6 --skip ::alone::
+	cargo test --locked --test it -- --test-threads 1 ::alone::
 
 # The tests that need more, and all that they need. Debian keeps servers in /usr/sbin.
 test-all:
@@ -20,7 +26,7 @@ test-all:
 	PATH="$$PATH:/usr/sbin" cargo test --locked --test full
 	for server in $(OTHER_SERVERS); do \
 		"$$server" --version && \
-		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- lab:: faults:: || exit; \
+		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- --test-threads 4 lab:: faults:: || exit; \
 	done
 	tests/ship/package.sh
 	tests/ship/docker.sh

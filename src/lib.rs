@@ -20,7 +20,8 @@
 //!
 //! A module uses only those above it in this table.
 
-#![deny(unsafe_code)]
+// A mitigation or a fault that nothing calls must not compile.
+#![deny(dead_code, unsafe_code)]
 
 mod app;
 mod base;

@@ -14,23 +14,6 @@ fn oldest_ms(trial: &Trial) -> f64 {
 }
 
 #[test]
-fn with_no_mitigation_no_read_is_stale_however_many_write_at_once() {
-    let [trial] = trials("apps: {instances: 16, pipeline: 8, pool_timeout: 20s, timeout: 20s}
-keys:
-  - {name: strings, pattern: 's:$id', count: 3, writes: 50%}
-  - {name: counters, pattern: 'c:$id', count: 3, writes: 50%, kind: counter}
-  - {name: stock, pattern: 'u:$id', count: 3, writes: 50%, kind: stock, units: 2000, unpaid: {share: 30%, hold: 20ms}}
-phases: [{duration: 2s, rate: max}]", &["--threads", "4"]);
-    assert_eq!((trial.total.stale, trial.total.ok), (Some(0), trial.total.offered));
-    let counters = trial.counters.as_ref().unwrap();
-    assert!(counters.acknowledged > 100 && counters.stored == counters.acknowledged);
-    assert_eq!(
-        (stock(&trial).false_sellouts, stock(&trial).stranded, stock(&trial).lost_writes),
-        (0, 0, 0)
-    );
-}
-
-#[test]
 fn a_ttl_bounds_the_age_and_invalidation_cuts_it_on_one_server_and_on_a_cluster() {
     for shards in [1, 3] {
         let [ttl, pubsub, tracking] = trials(&format!(
@@ -173,4 +156,26 @@ phases: [{duration: 3s, rate: 200}]\nfaults: [{at: 1500ms, kill: hot-primary, fo
     assert!(
         counters.lost_writes > 0 && counters.lost_writes == counters.acknowledged - counters.stored
     );
+}
+
+/// These saturate the CPU, so `make test` runs them one at a time.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn with_no_mitigation_no_read_is_stale_however_many_write_at_once() {
+        let [trial] = trials("apps: {instances: 16, pipeline: 8, pool_timeout: 20s, timeout: 20s}
+keys:
+  - {name: strings, pattern: 's:$id', count: 3, writes: 50%}
+  - {name: counters, pattern: 'c:$id', count: 3, writes: 50%, kind: counter}
+  - {name: stock, pattern: 'u:$id', count: 3, writes: 50%, kind: stock, units: 2000, unpaid: {share: 30%, hold: 20ms}}
+phases: [{duration: 2s, rate: max}]", &["--threads", "4"]);
+        assert_eq!((trial.total.stale, trial.total.ok), (Some(0), trial.total.offered));
+        let counters = trial.counters.as_ref().unwrap();
+        assert!(counters.acknowledged > 100 && counters.stored == counters.acknowledged);
+        assert_eq!(
+            (stock(&trial).false_sellouts, stock(&trial).stranded, stock(&trial).lost_writes),
+            (0, 0, 0)
+        );
+    }
 }

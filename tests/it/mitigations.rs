@@ -151,25 +151,6 @@ phases: [{duration: 300ms, rate: 100, warmup: true}, {duration: 1s, rate: 100, a
 }
 
 #[test]
-fn a_connection_that_closes_mid_pipeline_is_opened_again() {
-    let server = Server::standalone();
-    let yaml = "apps: {pipeline: 16, pool_timeout: 20s, timeout: 20s}\nkeys: {pattern: k, writes: 50%}\nphases: [{duration: 3s, rate: max}]";
-    let running = start(yaml, &["--url", &server.url()]);
-    wait_until(|| server.calls("get") > 1000);
-    // Paused first, so that every connection has commands in flight when it is closed.
-    let mut admin = server.connect(&server.address());
-    redis::cmd("CLIENT").arg(("PAUSE", 20_000, "WRITE")).exec(&mut admin).unwrap();
-    wait_until(|| server.stat("blocked_clients") == 16);
-    redis::cmd("CLIENT").arg(("KILL", "TYPE", "normal")).exec(&mut admin).unwrap();
-    redis::cmd("CLIENT").arg("UNPAUSE").exec(&mut admin).unwrap();
-    let before = server.calls("get");
-    let [trial] = running.finish().trials();
-    assert_within(trial.total.failed, 16..=8 * 2 * 16);
-    assert_eq!(trial.errors["connection lost"], trial.total.failed);
-    assert!(server.calls("get") > before + 1000);
-}
-
-#[test]
 fn error_replies_are_never_counted_as_served() {
     for (sabotage, mend, code) in [
         ("CONFIG SET maxmemory 1", "CONFIG SET maxmemory 0", "OOM"),
@@ -209,4 +190,28 @@ faults: [{at: 0s, partition: all}]\nmitigations: [{circuit_breaker: {requests: 1
         &["--set", "phases.0.arrivals=even"],
     );
     assert!(trial.total.shed == 0 && trial.total.latency_ms.max >= Some(200.0));
+}
+
+/// These saturate the CPU, so `make test` runs them one at a time.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_connection_that_closes_mid_pipeline_is_opened_again() {
+        let server = Server::standalone();
+        let yaml = "apps: {pipeline: 16, pool_timeout: 20s, timeout: 20s}\nkeys: {pattern: k, writes: 50%}\nphases: [{duration: 3s, rate: max}]";
+        let running = start(yaml, &["--url", &server.url()]);
+        wait_until(|| server.calls("get") > 1000);
+        // Paused first, so that every connection has commands in flight when it is closed.
+        let mut admin = server.connect(&server.address());
+        redis::cmd("CLIENT").arg(("PAUSE", 20_000, "WRITE")).exec(&mut admin).unwrap();
+        wait_until(|| server.stat("blocked_clients") == 16);
+        redis::cmd("CLIENT").arg(("KILL", "TYPE", "normal")).exec(&mut admin).unwrap();
+        redis::cmd("CLIENT").arg("UNPAUSE").exec(&mut admin).unwrap();
+        let before = server.calls("get");
+        let [trial] = running.finish().trials();
+        assert_within(trial.total.failed, 16..=8 * 2 * 16);
+        assert_eq!(trial.errors["connection lost"], trial.total.failed);
+        assert!(server.calls("get") > before + 1000);
+    }
 }

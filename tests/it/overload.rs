@@ -73,21 +73,6 @@ fn one_x_is_measured_on_a_node_with_its_limits() {
 }
 
 #[test]
-fn a_rate_that_the_machine_cannot_generate_names_the_generator() {
-    let ran = run(
-        "keys: {pattern: k}\nphases: [{duration: 1s, rate: 50000000, arrivals: even}]\nslo: {success: 99%}",
-        &[],
-    );
-    let [trial] = ran.trials();
-    assert_eq!(
-        (trial.total.offered, trial.verdict, ran.code),
-        (50_000_000, Some(Verdict::Inconclusive), Some(4))
-    );
-    assert!(warned(&trial, |warning| matches!(warning, Warning::GeneratorLimit { .. })));
-    assert!(!warned(&trial, |warning| matches!(warning, Warning::PoolLimit { .. })));
-}
-
-#[test]
 fn a_pool_that_is_too_small_is_named_and_not_redis() {
     // A paused server stands for a long round trip: it uses no CPU, and the one connection is full.
     let server = Server::standalone();
@@ -173,16 +158,6 @@ fn a_goal_for_requests_that_never_came_is_not_met() {
 }
 
 #[test]
-fn a_1x_that_is_the_apps_limit_and_not_the_nodes_is_warned_about() {
-    let [trial] = trials(
-        "redis: {limits: {ops: 10000000}}\napps: {instances: 1, connections: 1}\nkeys: {pattern: k}
-phases: [{duration: 200ms, rate: 0.01x}]",
-        &[],
-    );
-    assert!(trial.warnings.contains(&Warning::NodeNotFull));
-}
-
-#[test]
 fn spreading_a_key_over_more_unlimited_nodes_than_cores_is_warned_about() {
     let cores = std::thread::available_parallelism().unwrap().get();
     let [none, spread] = trials(
@@ -196,16 +171,46 @@ fn spreading_a_key_over_more_unlimited_nodes_than_cores_is_warned_about() {
     assert!(crowded(&spread) && !crowded(&none));
 }
 
-#[test]
-fn answers_are_taken_up_even_while_the_generator_is_behind() {
-    let [trial] = trials(
-        "apps: {pipeline: 64}\nkeys: {pattern: k}\nphases: [{duration: 4s, rate: 20000000}]",
+/// These saturate the CPU, so `make test` runs them one at a time.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn a_1x_that_is_the_apps_limit_and_not_the_nodes_is_warned_about() {
+        let [trial] = trials(
+        "redis: {limits: {ops: 10000000}}\napps: {instances: 1, connections: 1}\nkeys: {pattern: k}
+phases: [{duration: 200ms, rate: 0.01x}]",
         &[],
     );
-    // Left waiting for the generator to catch up, an answer would take the whole phase.
-    assert!(
-        trial.total.ok > 0 && trial.slowest.iter().all(|slow| slow.redis_ms < 3000.0),
-        "{:?}",
-        trial.slowest[0]
-    );
+        assert!(trial.warnings.contains(&Warning::NodeNotFull));
+    }
+
+    #[test]
+    fn a_rate_that_the_machine_cannot_generate_names_the_generator() {
+        let ran = run(
+            "keys: {pattern: k}\nphases: [{duration: 1s, rate: 50000000, arrivals: even}]\nslo: {success: 99%}",
+            &[],
+        );
+        let [trial] = ran.trials();
+        assert_eq!(
+            (trial.total.offered, trial.verdict, ran.code),
+            (50_000_000, Some(Verdict::Inconclusive), Some(4))
+        );
+        assert!(warned(&trial, |warning| matches!(warning, Warning::GeneratorLimit { .. })));
+        assert!(!warned(&trial, |warning| matches!(warning, Warning::PoolLimit { .. })));
+    }
+
+    #[test]
+    fn answers_are_taken_up_even_while_the_generator_is_behind() {
+        let [trial] = trials(
+            "apps: {pipeline: 64}\nkeys: {pattern: k}\nphases: [{duration: 4s, rate: 20000000}]",
+            &[],
+        );
+        // Left waiting for the generator to catch up, an answer would take the whole phase.
+        assert!(
+            trial.total.ok > 0 && trial.slowest.iter().all(|slow| slow.redis_ms < 3000.0),
+            "{:?}",
+            trial.slowest[0]
+        );
+    }
 }

@@ -36,22 +36,6 @@ pub fn reads_seen(server: &Server, yaml: &str) -> (Trial, std::collections::Hash
 }
 
 #[test]
-fn the_server_sees_the_zipf_shares_of_the_theory() {
-    for (zipf, share) in [(0.0, 0.001), (0.99, 0.1294), (2.0, 0.6083)] {
-        let yaml = format!(
-            "{PATIENT}\nkeys: {{pattern: 'k:$id', count: 1000, zipf: {zipf}}}\nphases: [{{duration: 1s, rate: 8000}}]"
-        );
-        let (trial, reads) = reads_seen(&Server::standalone(), &yaml);
-        assert_within(
-            reads["k:1"] as f64 / trial.total.offered as f64,
-            share - 0.015..=share + 0.015,
-        );
-        assert_eq!(trial.hot.offered, reads["k:1"]);
-        assert!(trial.top_keys.iter().all(|top| top.requests == reads[&top.key]));
-    }
-}
-
-#[test]
 fn a_hot_key_loads_one_node_of_three_and_each_node_counts_what_was_reported() {
     let server = Server::start(3, 0, &[]);
     let trial = on(
@@ -104,35 +88,6 @@ keys: {{pattern: 'k:$id', count: 100}}\nphases: [{{duration: 2s, rate: 100, arri
 }
 
 #[test]
-fn a_pipeline_that_runs_flat_out_reports_the_commands_that_the_server_received() {
-    let server = Server::standalone();
-    let trial = on(
-        &server,
-        "apps: {instances: 3, connections: 2, pipeline: 10, pool_timeout: 20s, timeout: 20s}
-keys: {pattern: 'k:$id', count: 100, writes: 30%}\nphases: [{duration: 500ms, rate: max}]",
-    );
-    let (probes, preload) = (2, 100);
-    assert_eq!(commands(&trial), server.calls("get") + server.calls("set") - probes - preload);
-    assert_eq!((trial.total.ok, trial.generator.lag_p99_ms), (commands(&trial), None));
-    assert_within(server.calls("set") as f64 / commands(&trial) as f64, 0.2..=0.5);
-}
-
-#[test]
-fn connections_and_pipeline_bound_what_is_in_flight() {
-    // With each round trip 100 ms long, the requests of a second are ten times those in flight.
-    let yaml = "apps: {instances: 2, connections: 3, pipeline: 1, timeout: 20s, pool_timeout: 20s}
-keys: {pattern: k}\nphases: [{duration: 1s, rate: max}]\nfaults: [{at: 0s, delay: {node: all, by: 100ms}}]
-mitigations: [none, {name: deep, set: {apps.pipeline: 5}}, {name: wide, set: {apps.connections: 15}}]";
-    let late = |trial: Trial| {
-        trial.intervals[3..].iter().map(|interval| interval.stats.offered).sum::<u64>()
-    };
-    let [plain, deep, wide] = trials(yaml, &[]).map(late);
-    assert_within(plain, 12..=48);
-    assert_within(deep, 60..=240);
-    assert_within(wide, 60..=240);
-}
-
-#[test]
 fn every_trial_gets_the_same_requests_whatever_its_place_and_the_threads() {
     let yaml = format!(
         "{PATIENT}\nkeys: {{pattern: 'k:$id', count: 1000, writes: 5%}}\nphases: [{{duration: 600ms, rate: {{from: 500, to: 4000}}}}]
@@ -182,17 +137,6 @@ fn sizes_in_a_range_are_the_bytes_that_the_server_sends() {
 }
 
 #[test]
-fn more_than_four_gibibytes_are_counted_in_full() {
-    let [trial] = trials(
-        "apps: {pool_timeout: 200s, timeout: 200s}\nkeys: {pattern: k, size: 4MiB}
-phases: [{duration: 2s, rate: 550, arrivals: even}]",
-        &[],
-    );
-    assert_eq!(trial.total.ok, 1100);
-    assert_within(trial.nodes[0].bytes, 1100 << 22..=(1100 << 22) + 100_000);
-}
-
-#[test]
 fn a_trace_is_replayed_key_for_key() {
     let trace = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&trace, "a\nb\na\n商品\na\nb\na\nc\n").unwrap();
@@ -230,4 +174,65 @@ keys:
         (50, trial.total.ok)
     );
     assert_eq!((trial.total.misses, trial.total.stale, server.keys().len()), (0, None, 0));
+}
+
+/// These saturate the CPU, so `make test` runs them one at a time.
+mod alone {
+    use super::*;
+
+    #[test]
+    fn more_than_four_gibibytes_are_counted_in_full() {
+        let [trial] = trials(
+            "apps: {pool_timeout: 200s, timeout: 200s}\nkeys: {pattern: k, size: 4MiB}
+phases: [{duration: 2s, rate: 550, arrivals: even}]",
+            &[],
+        );
+        assert_eq!(trial.total.ok, 1100);
+        assert_within(trial.nodes[0].bytes, 1100 << 22..=(1100 << 22) + 100_000);
+    }
+
+    #[test]
+    fn the_server_sees_the_zipf_shares_of_the_theory() {
+        for (zipf, share) in [(0.0, 0.001), (0.99, 0.1294), (2.0, 0.6083)] {
+            let yaml = format!(
+                "{PATIENT}\nkeys: {{pattern: 'k:$id', count: 1000, zipf: {zipf}}}\nphases: [{{duration: 1s, rate: 8000}}]"
+            );
+            let (trial, reads) = reads_seen(&Server::standalone(), &yaml);
+            assert_within(
+                reads["k:1"] as f64 / trial.total.offered as f64,
+                share - 0.015..=share + 0.015,
+            );
+            assert_eq!(trial.hot.offered, reads["k:1"]);
+            assert!(trial.top_keys.iter().all(|top| top.requests == reads[&top.key]));
+        }
+    }
+
+    #[test]
+    fn a_pipeline_that_runs_flat_out_reports_the_commands_that_the_server_received() {
+        let server = Server::standalone();
+        let trial = on(
+            &server,
+            "apps: {instances: 3, connections: 2, pipeline: 10, pool_timeout: 20s, timeout: 20s}
+keys: {pattern: 'k:$id', count: 100, writes: 30%}\nphases: [{duration: 500ms, rate: max}]",
+        );
+        let (probes, preload) = (2, 100);
+        assert_eq!(commands(&trial), server.calls("get") + server.calls("set") - probes - preload);
+        assert_eq!((trial.total.ok, trial.generator.lag_p99_ms), (commands(&trial), None));
+        assert_within(server.calls("set") as f64 / commands(&trial) as f64, 0.2..=0.5);
+    }
+
+    #[test]
+    fn connections_and_pipeline_bound_what_is_in_flight() {
+        // With each round trip 100 ms long, the requests of a second are ten times those in flight.
+        let yaml = "apps: {instances: 2, connections: 3, pipeline: 1, timeout: 20s, pool_timeout: 20s}
+keys: {pattern: k}\nphases: [{duration: 1s, rate: max}]\nfaults: [{at: 0s, delay: {node: all, by: 100ms}}]
+mitigations: [none, {name: deep, set: {apps.pipeline: 5}}, {name: wide, set: {apps.connections: 15}}]";
+        let late = |trial: Trial| {
+            trial.intervals[3..].iter().map(|interval| interval.stats.offered).sum::<u64>()
+        };
+        let [plain, deep, wide] = trials(yaml, &[]).map(late);
+        assert_within(plain, 12..=48);
+        assert_within(deep, 60..=240);
+        assert_within(wide, 60..=240);
+    }
 }
