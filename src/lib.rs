@@ -57,7 +57,7 @@ pub mod internals {
         BUILT_INS, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
     };
     pub use crate::target::fault::{
-        FaultContext, Injected, play as play_faults, prepare as prepare_faults,
+        FaultContext, Injected, prepare as prepare_faults, run_schedule as run_faults,
     };
     pub use crate::target::lab::{Binary, Error as LabError, Lab, Spec};
     pub use crate::workload::keyspace::Keyspace;

@@ -1,6 +1,6 @@
 //! `hotshard headroom`.
 
-use super::run::{Args, play};
+use super::run::{Args, run_plan};
 use super::{CliError, Exit};
 use crate::run::Mode;
 use crate::scenario::{Pace, TrialPlan};
@@ -27,5 +27,5 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
             )));
         }
     }
-    play(args, &plan, Mode::Headroom { scale: args.source.scale.unwrap_or(1.0) })
+    run_plan(args, &plan, Mode::Headroom { scale: args.source.scale.unwrap_or(1.0) })
 }

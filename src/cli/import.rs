@@ -86,7 +86,8 @@ impl TraceFile {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => is_same(log, copy),
             made => made.and_then(|_| fs::copy(log, copy)).map(|_| true),
         };
-        let (log, copy) = (log.display(), copy.display());
+        let log = log.display();
+        let copy = copy.display();
         let why = match is_copied() {
             Ok(true) => {
                 note(format_args!(

@@ -36,7 +36,7 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Command {
-    /// Play every trial of a scenario, print the table and write the report
+    /// Run every trial of a scenario, print the table and write the report
     Run(run::Args),
     /// Find the largest --scale at which each mitigation still meets the slo
     Headroom(run::Args),

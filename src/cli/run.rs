@@ -31,10 +31,10 @@ pub struct Args {
     /// Exit with 0 only if these trials meet the slo [default: any one]
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub require: Vec<String>,
-    /// Play each trial once for each value, as in `--sweep l1_cache.ttl=100ms,1s`
+    /// Run each trial once for each value, as in `--sweep l1_cache.ttl=100ms,1s`
     #[arg(long, value_name = "PATH=A,B,C")]
     pub sweep: Option<String>,
-    /// Play all trials this many times over, to see their spread
+    /// Run all trials this many times over, to see their spread
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=MAX_ROUNDS))]
     pub repeat: u32,
     /// The generator's threads [default: half of the cores]
@@ -55,7 +55,7 @@ pub struct Args {
     /// Serve Prometheus metrics during the run, at HOST:PORT, or at PORT on loopback
     #[arg(long, value_name = "ADDR", value_parser = metrics::parse_address)]
     pub metrics: Option<SocketAddr>,
-    /// Play one share of the apps, I from 0; `hotshard merge` joins the results
+    /// Run one share of the apps, I from 0; `hotshard merge` joins the results
     #[arg(long, value_name = "I/N", requires = "start_at")]
     pub slice: Option<Slice>,
     /// Begin the first trial at this time, such as 2030-01-31T09:00:00Z
@@ -110,11 +110,11 @@ impl Args {
 }
 
 pub fn execute(args: &Args) -> Result<Exit, CliError> {
-    play(args, &args.plan()?, Mode::Once)
+    run_plan(args, &args.plan()?, Mode::Once)
 }
 
 /// Runs the plan, shows its progress, and prints its result.
-pub(super) fn play(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, CliError> {
+pub(super) fn run_plan(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, CliError> {
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let metrics = args.metrics.map(Metrics::serve).transpose()?;
     let progress = Progress::new(args.quiet).map_err(CliError::unavailable)?;

@@ -81,13 +81,16 @@ impl Args {
             return Err(CliError::refused("--method lfu reads counters once; drop --duration"));
         }
         let Self { method, only, pace, .. } = *self;
-        let (top, duration) = (self.top.into(), self.duration.unwrap_or(DURATION));
+        let top = self.top.into();
+        let duration = self.duration.unwrap_or(DURATION);
         Ok(Options { method, only, top, duration, pace })
     }
 
     fn connector(&self) -> Result<Connector, CliError> {
         let url = self.url.parse::<ServerUrl>().map_err(CliError::refused)?.or_password_from_env();
-        let (ca, cert, key) = (self.tls_ca.clone(), self.tls_cert.clone(), self.tls_key.clone());
+        let ca = self.tls_ca.clone();
+        let cert = self.tls_cert.clone();
+        let key = self.tls_key.clone();
         let files = Tls { ca, cert, key, server_name: self.tls_server_name.clone() };
         if !url.tls && files != Tls::default() {
             return Err(CliError::refused("the --tls flags need a URL that starts with rediss://"));
@@ -100,7 +103,8 @@ impl Args {
 }
 
 pub fn execute(args: &Args) -> Result<Exit, CliError> {
-    let (options, connector) = (args.options()?, args.connector()?);
+    let options = args.options()?;
+    let connector = args.connector()?;
     let findings = clock::block_on(async {
         // Until the listener is there, Ctrl-C simply ends the process: nothing needs tidying yet.
         let cluster = reach(connector, args.replicas).await?;

@@ -9,7 +9,7 @@ use crate::scenario::{Overrides, Source};
 pub struct ScenarioArgs {
     /// A scenario file, or the name of a built-in (see `hotshard list`)
     pub scenario: String,
-    /// Play only these entries of `mitigations`
+    /// Run only these entries of `mitigations`
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub only: Vec<String>,
     /// Your own server or cluster, instead of the lab; the password may be in REDISCLI_AUTH

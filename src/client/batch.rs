@@ -73,9 +73,13 @@ impl Batch {
         commands: impl IntoIterator<Item = Command>,
         mut read: impl FnMut(Command, Reply),
     ) -> Result<(), Error> {
-        let (client, began) = (self.client.borrow().clone(), CachedInstant::now());
-        let (mut commands, mut window, mut bytes) = (commands.into_iter(), Window::new(), 0);
-        let (mut failed, mut outcome) = (Vec::new(), Ok(()));
+        let client = self.client.borrow().clone();
+        let began = CachedInstant::now();
+        let mut commands = commands.into_iter();
+        let mut window = Window::new();
+        let mut bytes = 0;
+        let mut failed = Vec::new();
+        let mut outcome = Ok(());
         loop {
             while window.len() < WINDOW
                 && bytes < WINDOW_BYTES

@@ -93,7 +93,8 @@ impl Cluster {
         &mut self,
         names: impl Iterator<Item = Vec<u8>>,
     ) -> Result<(), Error> {
-        let (seed, nodes) = (self.connector.seed().clone(), self.nodes());
+        let seed = self.connector.seed().clone();
+        let nodes = self.nodes();
         if nodes.iter().any(|node| node.address == seed) {
             return Ok(());
         }

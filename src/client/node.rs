@@ -98,7 +98,8 @@ impl Node {
     }
 
     pub(super) fn failed(&self, command: &Cmd, error: &RedisError) -> Error {
-        let (address, command) = (self.address.clone(), verb(command));
+        let address = self.address.clone();
+        let command = verb(command);
         let servers_words = error.code().zip(error.detail());
         let reason = servers_words
             .map_or_else(|| error.to_string(), |(code, text)| format!("{code} {text}"));

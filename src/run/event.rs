@@ -28,7 +28,7 @@ pub enum Event<'a> {
     Stopping(Option<&'a str>),
     /// What it has been waiting for, for longer than usual.
     Waiting(&'a str),
-    /// One step of a search for headroom, with its verdict or the reason why it was not played.
+    /// One step of a search for headroom, with its verdict or the reason why it was not run.
     Step {
         scale: f64,
         outcome: Result<Verdict, &'a Refusal>,

@@ -27,9 +27,10 @@ use store::Store;
 
 use crate::scenario::Plan;
 
-/// Checks the plan, measures 1x, plays and judges each trial, stores the result and draws the report.
+/// Checks the plan, measures 1x, runs and judges each trial, stores the result and draws the report.
 ///
-/// `confirm` puts a question to the user. An error means that no load was sent.
+/// `confirm` puts a question to the user. It fails only before any load: an error after that is
+/// part of [`Finished`], beside what was measured.
 pub async fn run(
     plan: &Plan,
     options: &Options,
@@ -39,7 +40,7 @@ pub async fn run(
     let folder = Folder::claim(options.out.as_deref(), &store::outline(plan, options))?;
     let mut runner = Runner::check(plan, options, confirm).await?;
     let store = Store::new(folder, plan, options, &runner.settings.run_id);
-    let played = async {
+    let trials = async {
         store.set_capacity(runner.calibrate(plan, observer).await?);
         for (index, entry) in options.trials(plan).enumerate() {
             observer(Event::TrialBegins { index, of: store.planned, plan: entry });
@@ -50,6 +51,7 @@ pub async fn run(
                     runner.find_headroom(entry, scale, observer, &save_early).await
                 }
             };
+            // A trial is judged as its result is built.
             if let Some(trial) = outcome.trial {
                 observer(Event::TrialEnded(&trial));
                 store.save(index, trial, outcome.error.is_none())?;
@@ -58,6 +60,6 @@ pub async fn run(
         }
         Ok(())
     };
-    let stopped = played.await.err();
+    let stopped = trials.await.err();
     Ok(store.report(stopped))
 }

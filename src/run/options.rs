@@ -26,7 +26,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Mode {
-    /// Play each trial at its own load.
+    /// Run each trial at its own load.
     Once,
     /// Search for each trial's largest load. The plan has been multiplied by `scale` already.
     Headroom { scale: f64 },

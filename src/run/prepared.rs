@@ -1,4 +1,4 @@
-//! One trial's load: the keys are loaded and the apps connect, and then the phases are played.
+//! One trial's load: the keys are loaded and the apps connect, and then the phases are run.
 
 use std::iter;
 use std::pin::pin;
@@ -80,7 +80,8 @@ impl<'a> PreparedTrial<'a> {
             .await?;
         let (workers, stats) = WorkerPool::start(&context, &apps, threads).await?;
         target.check_others_can_connect(&budget).await?;
-        let (server, node_cpu) = (target.server_name().await, target.cpu_times().await);
+        let server = target.server_name().await;
+        let node_cpu = target.cpu_times().await;
 
         let start = match barrier {
             Some(barrier) if !runner.settings.leads() => {
@@ -117,14 +118,18 @@ impl<'a> PreparedTrial<'a> {
         })
     }
 
-    /// Plays the phases. Also returns what cut the trial short.
-    pub async fn play(mut self, observer: Observer<'_>) -> (Measurements, Option<Error>) {
-        let (runner, target, context) = (self.runner, self.target, self.context.clone());
-        let (scenario, start) = (&target.plan.scenario, CachedInstant::of(self.start));
+    /// Runs the phases. Also returns what cut the trial short.
+    pub async fn measure(mut self, observer: Observer<'_>) -> (Measurements, Option<Error>) {
+        let runner = self.runner;
+        let target = self.target;
+        let context = self.context.clone();
+        let scenario = &target.plan.scenario;
+        let start = CachedInstant::of(self.start);
         let late = CachedInstant::now() - start;
         self.workers.begin(start);
 
-        let (ended, promotions) = (Notify::new(), Promotions::default());
+        let ended = Notify::new();
+        let promotions = Promotions::default();
         let is_shared =
             |fault: &&Fault| fault.action.needs().acts_on == ActsOn::Values(Expiring::Hot);
         let faults: Vec<_> = scenario
@@ -146,7 +151,7 @@ impl<'a> PreparedTrial<'a> {
         };
         let ((cpu, cut_short), injected, polled) = tokio::join!(
             load,
-            fault::play(&faults, &fault_context, start, ended.notified()),
+            fault::run_schedule(&faults, &fault_context, start, ended.notified()),
             context.fleet.detector.watch(&target.cluster, target.keyspace(), start),
         );
 
@@ -185,7 +190,8 @@ impl<'a> PreparedTrial<'a> {
         start: CachedInstant,
         observer: Observer<'_>,
     ) -> (Duration, Option<Error>) {
-        let (target, interrupt) = (self.target, &self.runner.interrupt);
+        let target = self.target;
+        let interrupt = &self.runner.interrupt;
         let mut readings = Vec::new();
         let mut cut_short = None;
         let mut out_of_room = pin!(self.budget.watch());
@@ -207,7 +213,8 @@ impl<'a> PreparedTrial<'a> {
                 stats = self.stats.recv() => {
                     let Some((tick, stats)) = stats else { break };
                     if let Some(stats) = collector.take(tick, stats) {
-                        let (plan, capacity) = (target.plan, self.runner.settings.capacity);
+                        let plan = target.plan;
+                        let capacity = self.runner.settings.capacity;
                         let ended = TickEnded { plan, cluster: &target.cluster, capacity, tick, stats: &stats };
                         observer(Event::TickEnded(ended));
                         cut_short = cut_short.or_else(|| target.lab.as_ref()?.crashed().map(Error::from));
@@ -228,7 +235,8 @@ async fn context(
     target: &Target<'_>,
     threads: usize,
 ) -> Result<WorkerContext, Error> {
-    let (scenario, keyspace) = (&target.plan.scenario, target.keyspace());
+    let scenario = &target.plan.scenario;
+    let keyspace = target.keyspace();
     let origin = match scenario.origin.clone() {
         Some(mut settings) => {
             settings.connections = settings.connections.div_ceil(runner.settings.slices());

@@ -26,7 +26,7 @@ pub(super) fn build(
     let TrialPlan { scenario, mitigation, swept } = target.plan;
     let Measurements { collected: Collected { intervals, phases, total }, output, .. } = measured;
     let keyspace = target.keyspace();
-    // A node that took no command in a stretch of time has no place in its list yet.
+    // A node that took no command in a stretch of time is missing from its list.
     let by_node = |demand: &[u64]| {
         (0..measured.nodes.len()).map(|id| demand.get(id).copied().unwrap_or(0)).collect()
     };

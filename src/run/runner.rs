@@ -72,7 +72,7 @@ impl Runner {
         self.interrupt.unless_raised(work).await.ok_or(Error::Interrupted)?.map_err(Into::into)
     }
 
-    /// The numbers of the apps that this process plays.
+    /// The numbers of the apps that this process runs.
     pub fn apps(&self, scenario: &Scenario) -> Vec<u32> {
         let first = self.settings.slice.map_or(0, |slice| slice.index);
         (first..scenario.apps.instances).step_by(self.settings.slices() as usize).collect()

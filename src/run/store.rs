@@ -91,7 +91,7 @@ impl Store {
     }
 }
 
-/// The run with each trial named and not yet played, which tells the files that it will write.
+/// A result that holds only the trials' names, which tells the files that it will write.
 pub(super) fn outline(plan: &Plan, options: &Options) -> Run {
     let named = |(index, entry): (usize, &TrialPlan)| Trial {
         name: entry.mitigation.name.clone(),

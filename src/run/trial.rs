@@ -1,4 +1,4 @@
-//! The life of one trial: open the servers, load them, play, audit, clean up.
+//! The life of one trial: open the servers, preload, measure, audit, clean up.
 
 use std::convert::Infallible;
 
@@ -21,7 +21,7 @@ pub struct TrialOutcome {
 }
 
 impl Runner {
-    /// Plays and judges one trial, and leaves none of its keys or processes behind.
+    /// Runs and judges one trial, and leaves none of its keys or processes behind.
     ///
     /// Before it waits for servers of the user's, it gives `save_early` the trial so far.
     pub async fn run_trial(
@@ -66,7 +66,7 @@ impl Runner {
             let prepared = self
                 .unless_interrupted(Box::pin(PreparedTrial::new(self, target, barrier)))
                 .await?;
-            let (measured, cut_short) = prepared.play(observer).await;
+            let (measured, cut_short) = prepared.measure(observer).await;
             let measured = measurements.insert(measured);
             if target.waits_on_users_servers() {
                 save_early(result::build(target, measured, None, self.warnings.clone()));

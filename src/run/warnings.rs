@@ -43,7 +43,8 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
 
 /// It matters only where the load is spread, or was too much with no fault to explain it.
 fn too_few_cores(target: &Target<'_>, trial: &Trial, cores: u32) -> Option<Warning> {
-    let (nodes, threads) = (trial.nodes.len() as u32, trial.generator.threads);
+    let nodes = trial.nodes.len() as u32;
+    let threads = trial.generator.threads;
     let unlimited = target.lab.is_some() && target.plan.scenario.redis.limits == Limits::default();
     let spreads = trial.costs.extra_keys > 0 || target.cluster.reads_replicas();
     let overloaded = trial.total.pool_timeouts > 0 && trial.faults.is_empty();
@@ -79,7 +80,8 @@ fn long_ttls(plan: &TrialPlan) -> impl Iterator<Item = Warning> {
 /// A load that the apps held back while no node was near a limit, with no fault to explain it.
 /// `cpu` is the CPU time that each node used.
 fn idle_nodes(scenario: &Scenario, trial: &Trial, cpu: &[f64]) -> Option<Warning> {
-    let (setup, timeouts) = (&trial.setup, trial.total.pool_timeouts);
+    let setup = &trial.setup;
+    let timeouts = trial.total.pool_timeouts;
     let limited = scenario.redis.limits != Limits::default();
     let flat_out = limited
         && setup.mechanisms.is_empty()

@@ -109,12 +109,14 @@ impl Budget {
 
     /// Refuses a trial that could take more memory or connections than a node can spare.
     pub fn admit(&self, target: &Target<'_>, footprint: &Footprint) -> Result<(), Refusal> {
-        let (scenario, trial) = (&target.plan.scenario, &target.plan.mitigation.name);
+        let scenario = &target.plan.scenario;
+        let trial = &target.plan.mitigation.name;
         // The server may see an app's new connections before it sees the old ones close.
         let restarts = scenario.fault_needs().any(|needs| needs.reconnects);
         let clients = footprint.clients * if restarts { 2 } else { 1 };
         for NodeBudget { node, takes_load, start, .. } in &self.nodes {
-            let (trial, address) = (trial.clone(), node.address.clone());
+            let trial = trial.clone();
+            let address = node.address.clone();
             let Some(shard) = footprint.by_shard.get(node.shard) else { continue };
             let clients = if *takes_load { clients } else { 0 };
             let mut buffers = shard.buffers(clients, scenario.apps.pipeline);
@@ -147,7 +149,7 @@ impl Budget {
         }
     }
 
-    /// Looks at every node now.
+    /// Checks every node now.
     pub async fn check(&self) -> Result<(), Refusal> {
         join_all(self.watched().map(|node| self.check_node(node))).await.into_iter().collect()
     }

@@ -15,7 +15,7 @@ use crate::workload::keyspace::{Key, Part, RedisKey, Stamp};
 
 /// On a user's own server, replicas that are still behind after this long show as misses.
 const REPLICA_TIMEOUT: Duration = Duration::from_secs(30);
-/// The preload looks at the nodes each time that it has used one of this many parts of their budget.
+/// The preload checks the nodes this many times on the way to using up their budget.
 const LOAD_STEPS: f64 = 20.0;
 
 impl Target<'_> {
@@ -67,7 +67,7 @@ impl Target<'_> {
         self.batch.send(loaded.chain(made).map(|redis_key| Op::Unlink.on(redis_key))).await
     }
 
-    /// Every place that holds some of `key`, or that a mechanism keeps beside it for good.
+    /// Every Redis key that holds some of `key`, or that a mechanism keeps beside it for good.
     pub(super) fn redis_keys(&self, key: Key) -> impl Iterator<Item = RedisKey> {
         let quota = matches!(self.plan.mitigation.purchase, Purchase::LocalQuota { .. });
         let sales =
@@ -75,9 +75,10 @@ impl Target<'_> {
         self.keyspace().layout(key).redis_keys(key).chain(sales)
     }
 
-    /// The commands that put a place in its first state.
+    /// The commands that put a Redis key in its first state.
     pub(super) fn set_up(&self, redis_key: RedisKey) -> impl Iterator<Item = Command> {
-        let (key, group) = (redis_key.key, self.keyspace().group(redis_key.key));
+        let key = redis_key.key;
+        let group = self.keyspace().group(redis_key.key);
         let units = group.units.unwrap_or(0);
         let number = match (redis_key.part, u64::from(self.keyspace().layout(key).parts)) {
             (Part::Piece(bucket), buckets) => {

@@ -1,4 +1,4 @@
-//! The servers that a trial plays on: the lab or the user's own, the checks before the load,
+//! The servers that a trial runs on: the lab or the user's own, the checks before the load,
 //! hotshard's keys on them, and the faults.
 
 mod budget;
@@ -111,7 +111,8 @@ impl<'a> Target<'a> {
 
     pub fn footprint(&self, capacity: Option<f64>, replies: &ReplySizes) -> Footprint {
         let workload = Workload::new(&self.plan.scenario, self.keyspace().clone(), capacity);
-        let (topology, nodes) = (self.cluster.topology(), self.cluster.nodes().len());
+        let topology = self.cluster.topology();
+        let nodes = self.cluster.nodes().len();
         Footprint::new(self.plan, self.keyspace(), &workload, &*topology, nodes, replies)
     }
 
@@ -146,7 +147,8 @@ fn absent_names(plan: &TrialPlan, prefix: &str) -> impl Iterator<Item = Vec<u8>>
 }
 
 fn spec(plan: &TrialPlan) -> Spec {
-    let (scenario, replicas) = (&plan.scenario, plan.scenario.lab_replicas(&plan.mitigation));
+    let scenario = &plan.scenario;
+    let replicas = plan.scenario.lab_replicas(&plan.mitigation);
     let faults = |promotion| scenario.fault_needs().filter(|it| it.promotion == promotion).count();
     // Redis 7.0 lets a replica stand for election only once in four node timeouts.
     let waits_for_timeout =

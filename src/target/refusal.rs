@@ -1,4 +1,4 @@
-//! Why a trial is not played on these servers, or is stopped.
+//! Why a trial is not run on these servers, or is stopped.
 
 use crate::base::Address;
 use crate::base::figures::{bytes, count, counted};
@@ -39,13 +39,13 @@ pub enum Refusal {
         bound: Bound,
     },
     #[error(
-        "stopped, because {address} evicted {} during the trial. Give it more memory, or play a \
+        "stopped, because {address} evicted {} during the trial. Give it more memory, or run a \
          smaller scenario", counted(*keys, "key")
     )]
     Evicted { address: Address, keys: u64 },
     #[error(
         "stopped, because {address} has only {} free, and other keys could be evicted. Give it more \
-         memory, or play a smaller scenario", bytes(free.0)
+         memory, or run a smaller scenario", bytes(free.0)
     )]
     NearlyFull { address: Address, free: ByteSize },
     #[error(
@@ -54,7 +54,7 @@ pub enum Refusal {
     )]
     ClientsEvicted { address: Address, clients: u64 },
     #[error(
-        "stopped, because {address} has grown by more than it can spare. {}, or play a smaller \
+        "stopped, because {address} has grown by more than it can spare. {}, or run a smaller \
          scenario. A replica that falls behind also makes its primary grow", bound.explain(*allowed)
     )]
     Outgrown { address: Address, allowed: ByteSize, bound: Bound },

@@ -46,8 +46,8 @@ pub async fn setting(lab: &Lab, node: &Address, name: &str) -> String {
     ask::<(String, String)>(lab, node, &format!("CONFIG GET {name}")).await.1
 }
 
-pub async fn answers_within(patience: Duration, lab: &Lab, node: &Address) -> bool {
-    timeout(patience, ask::<()>(lab, node, "PING")).await.is_ok()
+pub async fn answers_within(limit: Duration, lab: &Lab, node: &Address) -> bool {
+    timeout(limit, ask::<()>(lab, node, "PING")).await.is_ok()
 }
 
 async fn pid(lab: &Lab, node: &Address) -> Pid {

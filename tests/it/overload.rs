@@ -1,4 +1,4 @@
-//! Limits, verdicts and doubts: who was the bottleneck, and is that what the result says?
+//! Limits, verdicts and warnings: who was the bottleneck, and is that what the result says?
 
 use hotshard::results::{Trial, Verdict, Warning};
 

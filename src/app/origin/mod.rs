@@ -91,7 +91,7 @@ impl Origin {
     }
 }
 
-/// A connection, for one query. `luck`, from 0 to 1, picks the query's time from the range.
+/// A connection, for one query. `uniform`, from 0 to 1, picks the query's time from the range.
 pub struct Lease {
     origin: Arc<Origin>,
     _permit: OwnedSemaphorePermit,

@@ -1,4 +1,4 @@
-//! A setting that faults turn, and turn back.
+//! A factor that faults change and restore.
 
 use std::sync::{Mutex, MutexGuard};
 

@@ -98,7 +98,8 @@ impl Database {
             // A reset would be a second round trip for every query.
             .with_reset_connection(false);
         let options: Opts = OptsBuilder::from_opts(options(url)?).pool_opts(pool).into();
-        let (pool, tables) = (Pool::new(options.clone()), Tables::unique());
+        let pool = Pool::new(options.clone());
+        let tables = Tables::unique();
         let database = Self { pool, options, tables, to_drop: false.into() };
 
         let logins = stream::iter(0..size).map(|_| database.connection());

@@ -56,7 +56,8 @@ impl Rows {
                 Ok(key.exists().then(|| rows.get(&key).copied().unwrap_or(0)))
             }
             Self::Real(real) => {
-                let (database, id) = (real.database.clone(), real.id_of(key)?);
+                let database = real.database.clone();
+                let id = real.id_of(key)?;
                 run(&real.runtime, async move { database.read(key.group() as u8, id).await }).await
             }
         }
@@ -72,7 +73,8 @@ impl Rows {
                 Ok(())
             }
             Self::Real(real) => {
-                let (database, id) = (real.database.clone(), real.id_of(key)?);
+                let database = real.database.clone();
+                let id = real.id_of(key)?;
                 let write = async move { database.write(key.group() as u8, id, version).await };
                 run(&real.runtime, write).await
             }

@@ -19,7 +19,7 @@ pub enum Frame {
     #[default]
     Blank,
     Preparing,
-    Playing(Figures),
+    Running(Figures),
 }
 
 impl Frame {
@@ -30,7 +30,7 @@ impl Frame {
         let lines = match self {
             Self::Blank => Vec::new(),
             Self::Preparing => vec!["getting the servers and the keys ready".into()],
-            Self::Playing(figures) => {
+            Self::Running(figures) => {
                 let phase = style(&figures.phase).for_stderr().bold().to_string();
                 let mut lines = flow([phase, figures.time_left()], width);
                 lines.extend(flow(figures.requests(), width));
@@ -87,7 +87,7 @@ fn nodes(figures: &Figures, height: usize, width: usize) -> Vec<String> {
     lines.iter().map(|cells| cells.join(GAP)).chain(rest).collect()
 }
 
-/// From 0 to 2x, with a mark at 1x that tells the story without colour too.
+/// From 0 to 2x, with a mark at 1x that shows an overload without colour too.
 fn bar_against_1x(load: f64, width: usize) -> String {
     let half = width.saturating_sub(1) / 2;
     let colour = match load {
@@ -114,7 +114,7 @@ mod tests {
     /// The last shard is the hot one.
     fn view(shards: usize, capacity: Option<f64>, height: usize, width: usize) -> Vec<String> {
         let node = |n| (format!("shard-{n}"), if n == shards { 15_000.0 } else { 1000.0 });
-        let frame = Frame::Playing(Figures {
+        let frame = Frame::Running(Figures {
             phase: "sale".into(),
             left: Duration::from_millis(64_100),
             offered: 16_000.0,

@@ -1,4 +1,4 @@
-//! What a run says on stderr while it plays: a live view on a terminal, plain lines elsewhere.
+//! A run's progress, on stderr: a live view on a terminal, plain lines elsewhere.
 
 mod frame;
 mod reading;
@@ -29,7 +29,7 @@ pub struct Progress {
     screen: Option<Screen>,
     /// The ticks that the next figures will cover, all of one phase.
     recent: RefCell<VecDeque<Reading>>,
-    /// Whether the trial that is playing has been saved.
+    /// Whether the trial that is running has been saved.
     saved: Cell<bool>,
 }
 
@@ -69,7 +69,7 @@ impl Progress {
             }
             Event::Step { scale, outcome } => {
                 let outcome = outcome
-                    .map_or_else(|why| format!("not played, because {why}"), |it| it.word().into());
+                    .map_or_else(|why| format!("not run, because {why}"), |it| it.word().into());
                 self.detail(format!("scale {}: {outcome}", digits(scale, 3)));
             }
             Event::TrialEnded(trial) => {
@@ -94,7 +94,7 @@ impl Progress {
         }
     }
 
-    /// A line about the trial that is playing. It stays, above the live view.
+    /// A line about the trial that is running. It stays, above the live view.
     fn detail(&self, line: String) {
         self.say(format!("      {line}"));
     }
@@ -112,7 +112,7 @@ impl Progress {
         let ends_phase =
             ended.tick.end == phases.iter().map(|phase| phase.duration).sum::<Duration>();
         if screen.is_live() {
-            screen.show(Frame::Playing(Reading::sum(&*recent).figures(ended)));
+            screen.show(Frame::Running(Reading::sum(&*recent).figures(ended)));
             if ends_phase {
                 recent.clear();
             } else if recent.len() == LIVE_TICKS {
@@ -131,6 +131,7 @@ impl Progress {
 
 /// A trial's name as the report gives it, with the swept value if there is one.
 pub fn label(plan: &TrialPlan) -> String {
-    let (name, swept) = (plan.mitigation.name.clone(), plan.swept.clone());
+    let name = plan.mitigation.name.clone();
+    let swept = plan.swept.clone();
     Trial { name, swept, ..Trial::default() }.label()
 }

@@ -44,7 +44,8 @@ impl Reading {
 
     /// `last` is the latest tick of the stretch.
     pub fn figures(&self, last: TickEnded<'_>) -> Figures {
-        let (scenario, total) = (&last.plan.scenario, self.stats.total());
+        let scenario = &last.plan.scenario;
+        let total = self.stats.total();
         let per_second = |count: u64| count as f64 / self.length.as_secs_f64();
         let mut nodes = last.cluster.nodes();
         nodes.sort_by_key(|node| (node.shard, node.id));

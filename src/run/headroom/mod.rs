@@ -1,4 +1,4 @@
-//! Plays one entry at several scales, to find the largest that meets the goal.
+//! Runs one entry at several scales, to find the largest that meets the goal.
 
 mod search;
 
@@ -13,7 +13,7 @@ use crate::scenario::TrialPlan;
 use crate::target::{self, preflight};
 
 impl Runner {
-    /// Returns the trial at the largest scale that passed, or else the last one played. Scales are
+    /// Returns the trial at the largest scale that passed, or else the last one run. Scales are
     /// given as `--scale` would take them, so they include `base`.
     pub async fn find_headroom(
         &self,
@@ -22,7 +22,9 @@ impl Runner {
         observer: Observer<'_>,
         save_early: &dyn Fn(Trial),
     ) -> TrialOutcome {
-        let (mut search, mut shown, mut error) = (Search::default(), None::<Trial>, None);
+        let mut search = Search::default();
+        let mut shown = None::<Trial>;
+        let mut error = None;
         while let Some(scale) = search.next() {
             let mut scaled = entry.clone();
             scaled.scenario.scale(scale);

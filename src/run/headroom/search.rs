@@ -1,4 +1,4 @@
-//! The search for the largest scale that meets the goal. It plays nothing itself.
+//! The search for the largest scale that meets the goal. It runs nothing itself.
 //!
 //! It doubles or halves until it has a pass below a failure, then closes the gap. One bad step
 //! must not decide it, so the failure that it ends against is always repeated. If that passes the

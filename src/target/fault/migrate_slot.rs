@@ -17,7 +17,8 @@ pub async fn inject(source: Server<'_>) -> Result<Effect<'_>, Error> {
     let home = source.node.shard;
     let away = (home + 1) % cluster.primaries().len();
     let between = async move |from: usize, to: usize| {
-        let (primaries, password) = (cluster.primaries(), source.lab.url().password);
+        let primaries = cluster.primaries();
+        let password = source.lab.url().password;
         migrate(slot, &primaries[from], &primaries[to], password).await
     };
     between(home, away).await?;

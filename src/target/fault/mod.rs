@@ -1,4 +1,4 @@
-//! One file per fault. Each acts through one set of context, and returns its undo.
+//! One file per fault. Each acts through a [`FaultContext`], and returns its undo.
 
 mod active;
 mod big_key;
@@ -27,7 +27,7 @@ use context::Server;
 pub use context::{FaultContext, FaultState};
 use effect::Effect;
 pub use error::Error;
-pub use schedule::{Injected, play};
+pub use schedule::{Injected, run_schedule};
 
 use crate::client::Node;
 use crate::scenario::{Action, Fault};

@@ -26,19 +26,20 @@ pub struct Injected {
 
 /// Applies and undoes each fault on time, counting from `start`, until `ended`. Then lifts all that
 /// is still in force. A fault whose time never came is left out.
-pub async fn play(
+pub async fn run_schedule(
     faults: &[Fault],
     context: &FaultContext<'_>,
     start: CachedInstant,
     ended: impl Future<Output = ()>,
 ) -> Vec<Injected> {
     let scheduler = Scheduler { context, start };
-    let plays = faults.iter().enumerate().map(|(number, fault)| scheduler.play(number, fault));
+    let schedules =
+        faults.iter().enumerate().map(|(number, fault)| scheduler.run_schedule(number, fault));
     let end = async {
         ended.await;
         scheduler.context.state.over.send_replace(true);
     };
-    let ((), injected) = tokio::join!(end, join_all(plays));
+    let ((), injected) = tokio::join!(end, join_all(schedules));
     let mut injected: Vec<_> = injected.into_iter().flatten().collect();
     injected.sort_by_key(|injected| injected.start);
     injected
@@ -56,7 +57,7 @@ enum Ending {
 }
 
 impl Scheduler<'_> {
-    async fn play(&self, number: usize, fault: &Fault) -> Option<Injected> {
+    async fn run_schedule(&self, number: usize, fault: &Fault) -> Option<Injected> {
         if !self.reach(Some(self.start + fault.at)).await {
             return None;
         }
@@ -101,7 +102,7 @@ impl Scheduler<'_> {
         Ok(Ending::InTime)
     }
 
-    /// Waits for `moment`, which may be never. False if the trial ends first.
+    /// Waits until a time, which may never come. False if the trial ends first.
     async fn reach(&self, moment: Option<CachedInstant>) -> bool {
         tokio::select! {
             biased;

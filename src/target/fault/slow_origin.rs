@@ -1,4 +1,4 @@
-//! `slow_origin`: every query takes some times longer, and holds its connection meanwhile.
+//! `slow_origin`: every query takes longer by a factor, and holds its connection meanwhile.
 
 use super::Effect;
 use crate::app::origin::Origin;

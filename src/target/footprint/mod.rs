@@ -55,7 +55,9 @@ impl Footprint {
         let shards = slots.owners().last().map_or(0, |last| last + 1);
         let by_shard = vec![ShardFootprint::default(); shards];
         let mut servers = Servers { plan, keyspace, workload, slots, replies, by_shard };
-        let (mut reached, mut written, mut origin_rows) = (0.0, 0.0, Vec::new());
+        let mut reached = 0.0;
+        let mut written = 0.0;
+        let mut origin_rows = Vec::new();
         for (index, group) in keyspace.groups().enumerate() {
             let volume = volumes.of_group(index);
             servers.add_group(index, group, volume);
@@ -151,7 +153,8 @@ impl<S: SlotMap> Servers<'_, S> {
 
     /// A write goes to every copy, so each of them grows.
     fn add_hot(&mut self, key: Key, volume: Volume) {
-        let (group, layout) = (self.keyspace.group(key), self.keyspace.layout(key));
+        let group = self.keyspace.group(key);
+        let layout = self.keyspace.layout(key);
         let Volume { requests, writes } = self.as_commands(group, volume);
         let grown = writes * custom::growth(group);
         let measured = self.replies.get(&key).map_or(0.0, |&bytes| bytes as f64);
@@ -180,7 +183,7 @@ impl<S: SlotMap> Servers<'_, S> {
         Volume { requests: tries * volume.requests, writes: tries * writes }
     }
 
-    /// Counts `keys` keys like the one at `place`, that grow by `grown` in all. Returns their shard.
+    /// Counts `keys` keys like the one at `redis_key`, that grow by `grown` in all. Returns their shard.
     fn store(&mut self, redis_key: RedisKey, keys: f64, grown: f64) -> usize {
         let shard = self.slots.shard_of(self.keyspace.slot(redis_key));
         if self.plan.scenario.redis.read_only {

@@ -112,7 +112,7 @@ impl Config {
         text
     }
 
-    /// What to CONFIG SET once a node has its place. The scenario's settings come last, and win.
+    /// What to CONFIG SET once a node has its role. The scenario's settings come last, and win.
     pub fn tuning(&self) -> Vec<(&str, &str)> {
         let mut settings = Vec::new();
         if self.is_cluster() {

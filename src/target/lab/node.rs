@@ -24,7 +24,7 @@ const CONFIG_FILE: &str = "server.conf";
 const LOG_FILE: &str = "server.log";
 const LOG_LINES_SHOWN: usize = 8;
 
-/// Another program can take a port between the look and the server's own bind.
+/// Another program can take a port between our check and the server's own bind.
 const PORT_TRIES: usize = 5;
 
 pub(super) struct LabNode {

@@ -38,7 +38,7 @@ pub async fn check_all(
             }
         }
     }
-    // The first slice looks for all: by the time that another does, keys may be loaded.
+    // The first slice checks for all: by the time that another could, keys may be loaded.
     let own_server = trials.iter().filter(|it| it.scenario.redis.url.is_some() && settings.leads());
     for trial in own_server.clone().filter(|trial| trial.scenario.redis.prefix.is_some()) {
         if Target::open(settings, trial).await?.check_prefix().await? == Checked::Whole {
@@ -137,8 +137,10 @@ fn check_machine(
     footprint: &Footprint,
     lab_bytes: u64,
 ) -> Result<(), Error> {
-    let (trial, slices) = (plan.mitigation.name.clone(), u64::from(settings.slices()));
-    let (needed, limit) = (footprint.files.div_ceil(slices), os::raise_open_file_limit());
+    let trial = plan.mitigation.name.clone();
+    let slices = u64::from(settings.slices());
+    let needed = footprint.files.div_ceil(slices);
+    let limit = os::raise_open_file_limit();
     if needed > limit {
         return Err(Refusal::TooFewFiles { trial, needed, limit }.into());
     }
@@ -152,15 +154,16 @@ fn check_machine(
 async fn check_detector(target: &Target<'_>) -> Result<(), Error> {
     let mitigation = &target.plan.mitigation;
     for node in target.cluster.nodes_in_use() {
-        let place = format!("{}", node.address);
+        let address = format!("{}", node.address);
         match detect::check(mitigation.detect, &Probe::new(node)).await {
             Ok(()) => {}
             Err(probe::Error::Redis(error)) if !error.is_unsupported() => return Err(error.into()),
             Err(error) => {
-                let (trial, detector) = (mitigation.name.clone(), mitigation.detect.name());
+                let trial = mitigation.name.clone();
+                let detector = mitigation.detect.name();
                 // The address of a lab that has gone again would tell the user nothing.
                 let reason = match target.lab.as_ref().and(target.server_name().await) {
-                    Some(name) => error.to_string().replace(&place, &format!("the lab's {name}")),
+                    Some(name) => error.to_string().replace(&address, &format!("the lab's {name}")),
                     None => error.to_string(),
                 };
                 return Err(Refusal::Detector { trial, detector, reason }.into());

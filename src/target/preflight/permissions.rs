@@ -87,7 +87,8 @@ impl Target<'_> {
 
     /// For each group, a key that is none of the scenario's on each shard that the group reaches.
     pub(super) fn probes(&self) -> Vec<RedisKey> {
-        let (keyspace, topology) = (self.keyspace(), self.cluster.topology());
+        let keyspace = self.keyspace();
+        let topology = self.cluster.topology();
         let on_shard = |group, shard| {
             let mut redis_keys =
                 (0..PROBE_NAMES).map(|number| Key::absent(group, number).at(Part::Whole));

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use hotshard::internals::{
     Address, Batch, CachedInstant, Cluster, Connector, Encoder, FaultContext, Injected, Keyspace,
-    Lab, Overrides, Plan, ReplicaUse, Source, Spec, TrialPlan, block_on, play_faults,
-    prepare_faults,
+    Lab, Overrides, Plan, ReplicaUse, Source, Spec, TrialPlan, block_on, prepare_faults,
+    run_faults,
 };
 use redis::InfoDict;
 use tokio::sync::broadcast;
@@ -70,7 +70,7 @@ fn play(
             meanwhile(&lab, &nodes).await;
         };
         let injected = tokio::select! {
-            injected = play_faults(&scenario.faults, &context, CachedInstant::now(), ended) => injected,
+            injected = run_faults(&scenario.faults, &context, CachedInstant::now(), ended) => injected,
             never = cluster.follow() => match never {},
         };
         afterwards(&lab, &nodes, &injected).await;
