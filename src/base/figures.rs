@@ -1,4 +1,4 @@
-//! Numbers as a reader wants them: short, and never rounded into a different story.
+//! Numbers as a reader wants them: short, and never rounded in a way that misleads.
 
 /// `25,200`.
 pub fn count(number: u64) -> String {

@@ -11,6 +11,6 @@ pub mod spelling;
 pub mod text;
 pub mod units;
 
-pub use lists::add_each;
+pub use lists::{add_each, distinct, grouped};
 pub use secret::{Secret, hide_passwords};
 pub use server_url::{Address, Login, ServerUrl};

@@ -71,7 +71,7 @@ pub struct Log<R> {
 }
 
 impl<R: Read> Log<R> {
-    /// Tells the format from the first lines.
+    /// Detects the format from the first lines.
     pub fn open(input: R) -> Result<Self, LogError> {
         let lines = Lines::new(input)?;
         Ok(Self {

@@ -12,7 +12,8 @@ fn keys_of(words: &str) -> (Vec<String>, bool) {
 }
 
 fn keys_in(log: &[u8]) -> Vec<String> {
-    let (mut log, mut keys) = (Log::open(log).unwrap(), Vec::new());
+    let mut log = Log::open(log).unwrap();
+    let mut keys = Vec::new();
     while let Some(request) = log.next_request().unwrap() {
         keys.push(String::from_utf8_lossy(request.key).into());
     }

@@ -8,7 +8,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::watch;
 
 /// A wrapper such as `timeout` delivers one signal twice, sooner than a person can press a key again.
-const ECHO: Duration = Duration::from_millis(20);
+const DUPLICATE_WITHIN: Duration = Duration::from_millis(20);
 
 /// Whether the user has asked this process to stop. Once raised it stays so, in every clone.
 #[derive(Clone, Debug)]
@@ -18,7 +18,7 @@ impl Interrupt {
     /// The exit code of a process that was interrupted.
     pub const EXIT_CODE: u8 = 130;
 
-    /// From now on the first of these signals only raises it, and a Ctrl-C after that ends the
+    /// From now on the first of these signals only sets the flag, and a Ctrl-C after that ends the
     /// process at once. It listens on a thread of its own, which nothing else can hold up.
     pub fn listen() -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_io().build()?;
@@ -74,7 +74,7 @@ impl Signals {
         raise.send_replace(true);
         let first = Instant::now();
         while self.interrupt.recv().await.is_some() {
-            if first.elapsed() > ECHO {
+            if first.elapsed() > DUPLICATE_WITHIN {
                 process::exit(Interrupt::EXIT_CODE.into());
             }
         }

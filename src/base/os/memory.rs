@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-/// Where one version of Linux's control groups keeps its memory accounts.
-struct Accounts {
+/// Where one version of Linux's control groups reports memory.
+struct CgroupFiles {
     /// The controller's name in `/proc/self/cgroup`.
     controller: &'static str,
     mount: &'static str,
@@ -14,15 +14,15 @@ struct Accounts {
     reclaimable: &'static str,
 }
 
-const CGROUPS: [Accounts; 2] = [
-    Accounts {
+const CGROUPS: [CgroupFiles; 2] = [
+    CgroupFiles {
         controller: "",
         mount: "sys/fs/cgroup",
         limit: "memory.max",
         usage: "memory.current",
         reclaimable: "inactive_file",
     },
-    Accounts {
+    CgroupFiles {
         controller: "memory",
         mount: "sys/fs/cgroup/memory",
         limit: "memory.limit_in_bytes",
@@ -40,11 +40,11 @@ pub fn available_memory() -> Option<u64> {
 fn available_under(root: &Path) -> Option<u64> {
     let machine = figure(&root.join("proc/meminfo"), "MemAvailable:")? * 1024;
     let groups = fs::read_to_string(root.join("proc/self/cgroup")).unwrap_or_default();
-    let limits = CGROUPS.iter().filter_map(|accounts| accounts.room(root, &groups));
+    let limits = CGROUPS.iter().filter_map(|files| files.room(root, &groups));
     Some(limits.fold(machine, u64::min))
 }
 
-impl Accounts {
+impl CgroupFiles {
     /// The least room in this process's group and those above it.
     fn room(&self, root: &Path, groups: &str) -> Option<u64> {
         let marker = format!(":{}:/", self.controller);

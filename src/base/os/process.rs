@@ -15,7 +15,7 @@ use super::guard::Guard;
 #[derive(Debug)]
 pub struct Process {
     child: Child,
-    /// Once known, the process id may belong to someone else.
+    /// Once this is known, the process id may have been reused.
     exit: Option<ExitStatus>,
     _guard: Guard,
 }
@@ -70,7 +70,8 @@ mod tests {
         let script = "(echo forked; sleep 30; echo survived) & wait";
         let process =
             Process::spawn(Command::new("sh").args(["-c", script]).stdout(input)).unwrap();
-        let (mut output, mut text) = (BufReader::new(output), String::new());
+        let mut output = BufReader::new(output);
+        let mut text = String::new();
         output.read_line(&mut text).unwrap();
         process.set_stopped(true);
         drop(process);
