@@ -18,13 +18,14 @@ pub struct Audit {
     pub counters: Option<Counters>,
 }
 
-/// Of several slices, only the one that `leads` reads Redis, and it reads every counter.
+/// In a sliced run only the first slice reads the counters, and it reads all of them.
 pub async fn audit(
     batch: &Batch,
     context: &WorkerContext,
-    leads: bool,
+    is_first_slice: bool,
 ) -> Result<Audit, client::Error> {
-    let (keyspace, ledger) = (&*context.encoder.keyspace, &context.ledger);
+    let keyspace = &*context.encoder.keyspace;
+    let ledger = &context.ledger;
     if context.scenario.redis.read_only {
         return Ok(Audit::default());
     }
@@ -33,7 +34,7 @@ pub async fn audit(
         keys.extend(
             ledger.accounts().into_iter().filter(|&key| keyspace.group(key).kind == Kind::Counter),
         );
-    } else if leads {
+    } else if is_first_slice {
         keys.extend(keys_of(keyspace, Kind::Counter));
     }
     let balances = read_balances(batch, keyspace, keys.into_iter()).await?;
@@ -69,11 +70,12 @@ async fn read_balances(
 fn stock(keyspace: &Keyspace, ledger: &Ledger, balances: &Balances) -> Option<Stock> {
     let mut audit: Option<Stock> = None;
     for key in keys_of(keyspace, Kind::Stock) {
-        let (audit, units) =
-            (audit.get_or_insert_default(), keyspace.group(key).units.unwrap_or(0));
+        let audit = audit.get_or_insert_default();
+        let units = keyspace.group(key).units.unwrap_or(0);
         let balance = balances.get(&key).copied().unwrap_or(0);
         ledger.with_account(key, |account| {
-            let (sold, remaining) = (account.confirmed - account.cancelled, balance.max(0) as u64);
+            let sold = account.confirmed - account.cancelled;
+            let remaining = balance.max(0) as u64;
             audit.units += units;
             audit.sold += sold;
             audit.oversold += sold.saturating_sub(units);

@@ -1,4 +1,4 @@
-//! What a worker is given, and what it brings back.
+//! What a worker is given, and what it returns.
 
 use std::sync::Arc;
 
@@ -25,15 +25,15 @@ pub struct WorkerContext {
     pub fleet: Arc<Fleet>,
     pub origin: Option<Arc<Origin>>,
     pub ledger: Ledger,
-    /// The requests that keep every connection of one app full.
+    /// How many requests it takes to keep every connection of one app full.
     pub window: usize,
-    /// The bytes that one worker may spend on requests under way.
+    /// The bytes that one worker may spend on requests in flight.
     pub request_memory: usize,
     /// The share of apps to restart, each time that a fault says so.
     pub restarts: broadcast::Sender<Share>,
 }
 
-/// What a worker brings back, besides its sheets.
+/// What a worker returns when the trial ends. Its [`TickStats`] are sent as it goes.
 pub struct WorkerOutput {
     pub after_last_tick: TickStats,
     pub top_keys: TopKeys,

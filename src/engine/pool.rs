@@ -1,4 +1,4 @@
-//! The worker threads of one trial, as the main thread directs them.
+//! The worker threads of one trial, started and stopped by the main thread.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,12 +11,12 @@ use super::context::{WorkerContext, WorkerOutput};
 use super::stats::{Tick, TickStats};
 use super::worker::Worker;
 use crate::base::runtime::{CachedInstant, clock};
-use crate::client::{self};
+use crate::client;
 use crate::workload::keyspace::Keyspace;
 
-/// For requests under way when a trial is stopped early.
+/// How long requests in flight may take to end when a trial is stopped early.
 const GRACE: Duration = Duration::from_secs(1);
-/// For late fills, refreshes and unsold quotas.
+/// How long late fills, refreshes and the return of unsold quotas may take after a trial.
 const WIND_DOWN: Duration = Duration::from_secs(3);
 
 #[derive(Debug, thiserror::Error)]
@@ -28,36 +28,37 @@ pub enum WorkerError {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Order {
+enum Signal {
     Wait,
-    Go(CachedInstant),
+    Start(CachedInstant),
     Stop,
 }
 
 pub struct WorkerPool {
-    orders: watch::Sender<Order>,
+    signal: watch::Sender<Signal>,
     threads: Vec<JoinHandle<Option<WorkerOutput>>>,
 }
 
 impl WorkerPool {
-    /// Deals `apps` out to `threads` workers, and returns once all are connected. The stream of
-    /// sheets ends when the last worker has.
+    /// Divides `apps` among `threads` workers, and returns once all are connected. The channel of
+    /// tick statistics closes when the last worker ends.
     pub async fn start(
         context: &Arc<WorkerContext>,
         apps: &[u32],
         threads: usize,
     ) -> Result<(Self, mpsc::UnboundedReceiver<(Tick, TickStats)>), WorkerError> {
         let (sender, stats) = mpsc::unbounded_channel();
-        let mut workers = Self { orders: watch::Sender::new(Order::Wait), threads: Vec::new() };
+        let mut pool = Self { signal: watch::Sender::new(Signal::Wait), threads: Vec::new() };
         let mut readiness = Vec::new();
         for index in 0..threads {
             let apps = apps.iter().copied().skip(index).step_by(threads).collect();
             let (ready, connected) = oneshot::channel();
-            let (context, sender, orders) =
-                (context.clone(), sender.clone(), workers.orders.subscribe());
+            let context = context.clone();
+            let sender = sender.clone();
+            let signal = pool.signal.subscribe();
             let body =
-                move || clock::block_on(work(context, apps, sender, ready, orders)).ok().flatten();
-            workers.threads.push(
+                move || clock::block_on(work(context, apps, sender, ready, signal)).ok().flatten();
+            pool.threads.push(
                 thread::Builder::new()
                     .name(format!("worker-{index}"))
                     .spawn(body)
@@ -68,18 +69,18 @@ impl WorkerPool {
         for connected in readiness {
             connected.await.map_err(|_| WorkerError::NoThread)??;
         }
-        Ok((workers, stats))
+        Ok((pool, stats))
     }
 
     pub fn begin(&self, start: CachedInstant) {
-        self.orders.send_replace(Order::Go(start));
+        self.signal.send_replace(Signal::Start(start));
     }
 
     pub fn stop(&self) {
-        self.orders.send_replace(Order::Stop);
+        self.signal.send_replace(Signal::Stop);
     }
 
-    /// Call it once the sheets have ended.
+    /// Call it once the channel of tick statistics has closed.
     pub fn join(self, keyspace: &Keyspace) -> WorkerOutput {
         let join = |thread: JoinHandle<_>| {
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
@@ -95,27 +96,30 @@ async fn work(
     apps: Vec<u32>,
     stats: mpsc::UnboundedSender<(Tick, TickStats)>,
     ready: oneshot::Sender<Result<(), client::Error>>,
-    mut orders: watch::Receiver<Order>,
+    mut signal: watch::Receiver<Signal>,
 ) -> Option<WorkerOutput> {
     let mut restarts = context.restarts.subscribe();
     let worker = match Worker::connect(context, apps, stats).await {
         Ok(worker) => ready.send(Ok(())).ok().map(|()| Rc::new(worker))?,
         Err(error) => return ready.send(Err(error)).ok().and(None),
     };
-    let Order::Go(start) = *orders.wait_for(|&orders| orders != Order::Wait).await.ok()? else {
+    let Signal::Start(start) = *signal.wait_for(|&signal| signal != Signal::Wait).await.ok()?
+    else {
         return None;
     };
     // As a task of its own, the loop is polled without the rest of this function.
-    let player = worker.clone();
-    let mut playing = tokio::task::spawn_local(async move { player.play(start).await });
+    let mut request_loop = tokio::task::spawn_local({
+        let worker = worker.clone();
+        async move { worker.run(start).await }
+    });
     loop {
         tokio::select! {
-            _ = &mut playing => break,
+            _ = &mut request_loop => break,
             Ok(share) = restarts.recv() => worker.restart(share),
-            _ = orders.wait_for(|&orders| orders == Order::Stop) => {
+            _ = signal.wait_for(|&signal| signal == Signal::Stop) => {
                 worker.stop();
-                clock::before(CachedInstant::now() + GRACE, &mut playing).await;
-                playing.abort();
+                clock::before(CachedInstant::now() + GRACE, &mut request_loop).await;
+                request_loop.abort();
                 break;
             }
         }

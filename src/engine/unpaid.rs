@@ -1,4 +1,4 @@
-//! `unpaid`: some buyers never pay, and a sweep puts their units back on sale.
+//! `unpaid`: some buyers never pay, and their units go back on sale after `hold`.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -27,22 +27,19 @@ impl UnpaidOrders {
 
     /// Takes a confirmed purchase. Orders outlive their app, as they would in a database.
     pub fn hold(&self, thread: &AppThread, slot: &AppSlot, app: u32, order: &Request) {
-        let (key, context) = (order.key, self.context.clone());
+        let key = order.key;
+        let context = self.context.clone();
         let Some(unpaid) = context.encoder.keyspace.group(key).unpaid else { return };
         if !stream("unpaid", &[context.scenario.seed, app.into(), order.number])
             .random_bool(unpaid.share.fraction())
         {
             return;
         }
-        let (slot, mut stopped) = (slot.clone(), self.stopped.subscribe());
+        let slot = slot.clone();
+        let mut stopped = self.stopped.subscribe();
         thread.spawn(async move {
-            if clock::before(
-                CachedInstant::recent() + unpaid.hold,
-                stopped.wait_for(|&stopped| stopped),
-            )
-            .await
-            .is_none()
-            {
+            let deadline = CachedInstant::recent() + unpaid.hold;
+            if clock::before(deadline, stopped.wait_for(|&stopped| stopped)).await.is_none() {
                 context.ledger.with_account(key, |account| account.cancelled += 1);
                 let app = slot.borrow().clone();
                 let returned = app.give_back(key, 1).await.is_ok();

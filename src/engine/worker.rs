@@ -1,4 +1,4 @@
-//! One thread's share of the apps, and the one request loop.
+//! A worker: one generator thread, with its share of the apps and the request loop.
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::future::poll_fn;
@@ -28,7 +28,7 @@ use crate::workload::{Next, Request, Schedule};
 /// The most steps of the loop before the connections get their turn.
 const STEPS_PER_TURN: usize = 1024;
 const STEPS_PER_CLOCK_READING: usize = 64;
-/// A worker that is awake for this much of a tick has no time to spare.
+/// A worker that is busy for this share of a tick is saturated.
 const SATURATED: f64 = 0.95;
 const APPS_CONNECTING_AT_ONCE: usize = 16;
 
@@ -37,7 +37,7 @@ pub struct Worker {
     thread: Rc<AppThread>,
     router: Rc<Router>,
     /// Each app's number among the whole fleet.
-    numbers: Vec<u32>,
+    app_numbers: Vec<u32>,
     apps: Vec<AppSlot>,
     start: Cell<CachedInstant>,
     schedule: RefCell<Schedule>,
@@ -45,8 +45,8 @@ pub struct Worker {
     top_keys: RefCell<TopKeys>,
     slow_log: RefCell<SlowLog>,
     unpaid: UnpaidOrders,
-    /// When the last tick closed, and how long the thread had been awake by then.
-    awake: Cell<(CachedInstant, Duration)>,
+    /// When the last tick closed, and how long the thread had been busy by then.
+    busy: Cell<(CachedInstant, Duration)>,
 }
 
 /// A request that has been picked up.
@@ -62,13 +62,13 @@ struct Job {
 impl Worker {
     pub async fn connect(
         context: Arc<WorkerContext>,
-        numbers: Vec<u32>,
+        app_numbers: Vec<u32>,
         stats: UnboundedSender<(Tick, TickStats)>,
     ) -> Result<Self, client::Error> {
         let router =
             Router::new(context.cluster.clone(), context.encoder.clone(), context.made.clone());
         let thread = Rc::new(AppThread::new(context.fleet.clone(), router.clone()));
-        let starting = stream::iter(&numbers).map(|&number| App::start(thread.clone(), number));
+        let starting = stream::iter(&app_numbers).map(|&number| App::start(thread.clone(), number));
         let apps = starting
             .buffered(APPS_CONNECTING_AT_ONCE)
             .map_ok(|app| Rc::new(app.into()))
@@ -79,51 +79,49 @@ impl Worker {
             recorder: Recorder::new(Ticks::new(&context.scenario.phases), rules, stats).into(),
             slow_log: RefCell::default(),
             top_keys: TopKeys::new(&context.encoder.keyspace).into(),
-            schedule: Schedule::new(context.workload.clone(), &numbers, context.window).into(),
+            schedule: Schedule::new(context.workload.clone(), &app_numbers, context.window).into(),
             unpaid: UnpaidOrders::new(&context),
             start: Cell::default(),
-            awake: Cell::default(),
+            busy: Cell::default(),
             context,
             thread,
             router,
-            numbers,
+            app_numbers,
             apps,
         })
     }
 
-    /// Plays the phases from `start`, until every request has ended.
-    pub async fn play(&self, start: CachedInstant) {
+    /// Runs the phases from `start`, until every request has ended.
+    pub async fn run(&self, start: CachedInstant) {
         self.start.set(start);
         self.thread.begin(start);
-        let (mut tasks, mut alarm) = (Tasks::default(), clock::sleep_until(CachedInstant::NEVER));
+        let mut tasks = Tasks::default();
+        let mut alarm = clock::sleep_until(CachedInstant::NEVER);
         clock::sleep_until(start).await;
-        self.awake.set((CachedInstant::now(), time_awake()));
+        self.busy.set((CachedInstant::now(), busy_time()));
         let serve = |request, tick| self.serve(request, tick);
         while poll_fn(|cx| self.poll_turn(cx, &mut tasks, serve, &mut alarm)).await {
             tokio::task::yield_now().await;
         }
     }
 
-    /// Makes nothing more due.
+    /// Starts no more requests.
     pub fn stop(&self) {
         self.schedule.borrow_mut().stop();
     }
 
     /// Restarts a share of the fleet, the lowest numbers first.
     pub fn restart(&self, share: Share) {
-        let restarting =
-            (share.fraction() * f64::from(self.context.scenario.apps.instances)).round().max(1.0);
-        for (app, _) in self
-            .apps
-            .iter()
-            .zip(&self.numbers)
-            .filter(|&(_, &number)| f64::from(number) < restarting)
-        {
-            app.replace_with(|app| app.restart());
+        let instances = f64::from(self.context.scenario.apps.instances);
+        let restarting = (share.fraction() * instances).round().max(1.0);
+        for (app, &number) in self.apps.iter().zip(&self.app_numbers) {
+            if f64::from(number) < restarting {
+                app.replace_with(|app| app.restart());
+            }
         }
     }
 
-    /// Ends the work that requests left behind.
+    /// Finishes the background tasks that requests started.
     pub async fn wind_down(&self) {
         self.unpaid.stop();
         let apps: Vec<_> = self.apps.iter().map(|app| app.borrow().clone()).collect();
@@ -143,8 +141,25 @@ impl Worker {
         }
     }
 
-    /// The request loop. It is ready with true when it has used up its turn, and with false when
-    /// the trial is over. Paced and flat-out phases differ only in what the schedule says is due.
+    /// One turn of the request loop. Ready with true when the turn is used up, and with false when
+    /// the trial is over.
+    ///
+    /// It is polled by hand for speed. A tokio task per request would cost an allocation and a trip
+    /// through the scheduler. Here a request is a future in a reused slot of `tasks`, polled as
+    /// soon as it starts, so one that needs no I/O, such as an L1 hit, ends within its step.
+    ///
+    /// Each step does this, in order:
+    ///
+    /// 1. Every [`STEPS_PER_CLOCK_READING`] steps, reads the clock and collects the requests that
+    ///    were woken by a reply or a timeout.
+    /// 2. Resumes one woken request, so that neither replies nor arrivals starve the other.
+    /// 3. Stops there if the requests in flight have used up their memory.
+    /// 4. Asks the schedule what is due, and starts it, or counts it as unsent if it is too late.
+    /// 5. With nothing due and nothing woken, sleeps until the next arrival, the end of the tick
+    ///    or a wake. Once the schedule is done, it waits only for the requests in flight.
+    ///
+    /// The connections are tokio tasks on this thread, so they send and read only while the loop
+    /// sleeps or between turns. Open-loop and `rate: max` phases differ only in what is due.
     fn poll_turn<F: Future<Output = ()>>(
         &self,
         cx: &mut Context<'_>,
@@ -152,16 +167,17 @@ impl Worker {
         serve: impl Fn(Request, usize) -> F,
         alarm: &mut Sleep,
     ) -> Poll<bool> {
-        let (start, most_tasks) = (self.start.get(), self.context.request_memory / size_of::<F>());
+        let start = self.start.get();
+        let max_tasks = self.context.request_memory / size_of::<F>();
         let mut now = Duration::ZERO;
         for step in 0..STEPS_PER_TURN {
             if step % STEPS_PER_CLOCK_READING == 0 {
                 now = CachedInstant::now() - start;
-                // Answers must be taken up even while there is always another request due.
+                // Replies must be handled even while there is always another request due.
                 let _ = tasks.poll_woken(cx);
             }
             let resumed = tasks.resume();
-            if tasks.running() >= most_tasks {
+            if tasks.running() >= max_tasks {
                 // What is due waits, as lag, rather than exhaust the machine's memory.
                 if !resumed {
                     ready!(tasks.poll_woken(cx));
@@ -171,20 +187,22 @@ impl Worker {
             let next = self.schedule.borrow_mut().next(now);
             match next {
                 Next::Due(request) => {
-                    let tick = self.reach(request.due).begin();
+                    let tick = self.recorder_at(request.due).begin();
                     tasks.start(|| serve(request, tick));
                 }
                 Next::TooLate(request, requests) => {
-                    self.reach(request.due).unsent(&request, requests, now - request.due);
+                    self.recorder_at(request.due).unsent(&request, requests, now - request.due);
                     self.count_key(&request, requests);
                 }
                 _ if resumed || tasks.poll_woken(cx).is_ready() => {}
                 Next::Wait(until) => {
-                    ready!(alarm.poll_until(cx, start + until.min(self.reach(now).turns_at())));
+                    ready!(
+                        alarm.poll_until(cx, start + until.min(self.recorder_at(now).tick_end()))
+                    );
                     now = CachedInstant::recent() - start;
                 }
                 Next::Done => {
-                    drop(self.reach(now));
+                    drop(self.recorder_at(now));
                     return if tasks.running() > 0 { Poll::Pending } else { Poll::Ready(false) };
                 }
             }
@@ -194,7 +212,8 @@ impl Worker {
 
     #[inline(always)]
     fn serve(&self, request: Request, tick: usize) -> impl Future<Output = ()> {
-        let (app, began) = (self.apps[request.app].borrow().clone(), CachedInstant::recent());
+        let app = self.apps[request.app].borrow().clone();
+        let began = CachedInstant::recent();
         let write = request.write.then(|| self.context.ledger.begin(request.key));
         let mut job = Job { request, tick, app, began, write, timings: Timings::default() };
         async move {
@@ -208,8 +227,10 @@ impl Worker {
 
     #[inline(always)]
     fn record(&self, Job { request, tick, began, write, timings, .. }: &Job, outcome: Outcome) {
-        let (key, ledger) = (request.key, &self.context.ledger);
-        let (now, due) = (CachedInstant::recent(), self.start.get() + request.due);
+        let key = request.key;
+        let ledger = &self.context.ledger;
+        let now = CachedInstant::recent();
+        let due = self.start.get() + request.due;
         if let Some(write) = *write {
             ledger.end(key, write, outcome, timings, now);
         }
@@ -221,7 +242,7 @@ impl Worker {
                 self.unpaid.hold(
                     &self.thread,
                     &self.apps[request.app],
-                    self.numbers[request.app],
+                    self.app_numbers[request.app],
                     request,
                 );
                 None
@@ -232,12 +253,12 @@ impl Worker {
             Completed { request, outcome, timings, lag: *began - due, latency: now - due, stale };
         self.recorder.borrow_mut().end(*tick, &completed);
         if self.count_key(request, 1) {
-            self.slow_log.borrow_mut().record(self.numbers[request.app], &completed);
+            self.slow_log.borrow_mut().record(self.app_numbers[request.app], &completed);
         }
         self.schedule.borrow_mut().release(request);
     }
 
-    /// False in a warm-up, which leaves no trace.
+    /// Counts towards the top keys. In a warm-up it counts nothing, and returns false.
     #[inline(always)]
     fn count_key(&self, request: &Request, requests: u64) -> bool {
         let counts = !self.context.scenario.phases[request.phase].warmup;
@@ -247,28 +268,30 @@ impl Worker {
         counts
     }
 
-    /// The recorder, at the tick of `time`. All that was due earlier has been picked up.
+    /// Advances the recorder to the tick of `time`. All that was due earlier has been picked up.
     #[inline(always)]
-    fn reach(&self, time: Duration) -> RefMut<'_, Recorder> {
+    fn recorder_at(&self, time: Duration) -> RefMut<'_, Recorder> {
         let mut recorder = self.recorder.borrow_mut();
-        while time >= recorder.turns_at() {
-            recorder.turn(|tick, stats| self.close_tick(tick, stats));
+        while time >= recorder.tick_end() {
+            recorder.advance(|tick, stats| self.close_tick(tick, stats));
         }
         recorder
     }
 
+    /// Adds the per-tick counters to `stats`, and returns whether this worker was saturated.
     fn close_tick(&self, tick: Tick, stats: &mut TickStats) -> bool {
         stats.traffic = self.router.take_traffic();
         stats.costs.invalidations = self.thread.take_invalidations();
         stats.origin =
             self.context.origin.as_ref().map(|origin| origin.take_usage()).unwrap_or_default();
-        let (now, awake) = (CachedInstant::now(), time_awake());
-        let (since, awake_before) = self.awake.replace((now, awake));
+        let now = CachedInstant::now();
+        let busy = busy_time();
+        let (since, busy_before) = self.busy.replace((now, busy));
         self.context.scenario.phases[tick.phase].rate != Pace::Max
-            && awake - awake_before > (now - since).mul_f64(SATURATED)
+            && busy - busy_before > (now - since).mul_f64(SATURATED)
     }
 }
 
-fn time_awake() -> Duration {
+fn busy_time() -> Duration {
     Handle::current().metrics().worker_total_busy_duration(0)
 }

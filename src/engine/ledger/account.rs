@@ -1,4 +1,4 @@
-//! What was said about one counter or stock key.
+//! What callers were told about one counter or stock key.
 
 use super::History;
 
@@ -6,7 +6,7 @@ use super::History;
 pub struct Account {
     /// Increments acknowledged, or purchases confirmed.
     pub confirmed: u64,
-    pub under_way: u64,
+    pub in_flight: u64,
     /// Commands that got no answer.
     pub unknown: u64,
     /// Unpaid orders whose units are being put back, or have been.
@@ -22,6 +22,6 @@ impl Account {
     /// Notes a buyer who was told "sold out". That was false if a unit was neither sold nor being
     /// bought, counting only the units that were back on sale when the buyer began.
     pub(super) fn sold_out(&mut self, units: u64, returned_before: u64) {
-        self.false_sellouts += u64::from(self.confirmed + self.under_way < units + returned_before);
+        self.false_sellouts += u64::from(self.confirmed + self.in_flight < units + returned_before);
     }
 }

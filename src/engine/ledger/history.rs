@@ -11,8 +11,8 @@ struct Checkpoint {
     at: CachedInstant,
 }
 
-/// Old checkpoints are thinned out, so memory does not follow the writes. That can only understate
-/// an age: by under 1% once the key has been read stale, and by up to half for that first read.
+/// Old checkpoints are thinned out, so memory does not grow with the writes. That can only
+/// understate an age: by up to half for a key's first stale read, and by under 1% after that.
 #[derive(Debug, Default)]
 pub struct History {
     checkpoints: SmallVec<[Checkpoint; 2]>,
@@ -47,10 +47,10 @@ impl History {
         let mut kept = 1;
         for index in 1..points.len() {
             // Without this checkpoint, its versions would take the next one's time.
-            let spare = points
+            let redundant = points
                 .get(index + 1)
                 .is_some_and(|next| (next.at - points[kept - 1].at) * precision <= now - next.at);
-            if !spare {
+            if !redundant {
                 points[kept] = points[index];
                 kept += 1;
             }
@@ -69,19 +69,21 @@ mod tests {
     #[test]
     fn ages_stay_within_a_percent_in_bounded_memory() {
         let at = |version: u64| CachedInstant::ZERO + Duration::from_micros(version * 10);
-        let (mut watched, mut quiet) = (History::default(), History::default());
+        let (mut read_stale, mut never_read) = (History::default(), History::default());
         for version in 1..=200_000 {
-            watched.supersede(version, at(version));
-            quiet.supersede(version, at(version));
-            watched.superseded(0, CachedInstant::NEVER);
+            read_stale.supersede(version, at(version));
+            never_read.supersede(version, at(version));
+            read_stale.superseded(0, CachedInstant::NEVER);
         }
-        assert!(watched.checkpoints.capacity() <= 4096 && quiet.checkpoints.capacity() <= 64);
+        assert!(
+            read_stale.checkpoints.capacity() <= 4096 && never_read.checkpoints.capacity() <= 64
+        );
         let now = at(200_001);
         for version in (0..200_000).step_by(997) {
             let (age, truth) =
-                (now - watched.superseded(version, now).unwrap(), now - at(version + 1));
+                (now - read_stale.superseded(version, now).unwrap(), now - at(version + 1));
             assert!(age <= truth && age >= truth.mul_f64(0.99), "{version}");
         }
-        assert_eq!(watched.superseded(200_000, now), None);
+        assert_eq!(read_stale.superseded(200_000, now), None);
     }
 }

@@ -1,8 +1,7 @@
-//! Every write that was acknowledged, shared by all workers: the truth that reads and the audit are
-//! held against.
+//! Every acknowledged write, shared by all workers. Reads and the audit are checked against it.
 //!
-//! A read is stale when the write it returns was acknowledged before another write began, and that
-//! other was acknowledged before the read began.
+//! A read that returns write A is stale if some write B began after A was acknowledged, and B was
+//! acknowledged before the read began.
 
 mod account;
 mod history;
@@ -22,12 +21,12 @@ use crate::base::runtime::CachedInstant;
 use crate::scenario::{Kind, Scenario};
 use crate::workload::keyspace::{Key, Keyspace};
 
-/// Enough that threads seldom meet, and that no map is slow to grow.
+/// Enough that workers seldom contend, and that no map is slow to grow.
 const STRIPES: usize = 256;
 
 pub struct Ledger {
     keyspace: Arc<Keyspace>,
-    /// By group. Reads of the others cost nothing here.
+    /// By group: whether it is ever written. If not, its reads skip the ledger.
     written: Vec<bool>,
     stripes: Vec<Mutex<Stripe>>,
 }
@@ -35,13 +34,13 @@ pub struct Ledger {
 #[derive(Default)]
 struct Stripe {
     strings: HashMap<Key, Versions>,
-    numbers: HashMap<Key, Account>,
+    accounts: HashMap<Key, Account>,
 }
 
 /// A write that has begun.
 #[derive(Clone, Copy, Debug)]
 pub struct PendingWrite {
-    /// It means something for a string only.
+    /// Used only for strings.
     pub version: NonZeroU64,
     /// For a string, the versions that it will supersede; for stock, the units returned so far.
     before: u64,
@@ -72,7 +71,7 @@ impl Ledger {
                 }
             }
             Kind::Counter | Kind::Stock => self.with_account(key, |account| {
-                account.under_way += 1;
+                account.in_flight += 1;
                 PendingWrite { version: NonZeroU64::MIN, before: account.returned }
             }),
             Kind::Custom => PendingWrite { version: NonZeroU64::MIN, before: 0 },
@@ -82,7 +81,7 @@ impl Ledger {
     pub fn end(
         &self,
         key: Key,
-        entry: PendingWrite,
+        write: PendingWrite,
         outcome: Outcome,
         timings: &Timings,
         now: CachedInstant,
@@ -93,17 +92,17 @@ impl Ledger {
                 let mut stripe = self.stripe(key);
                 let versions = stripe.strings.entry(key).or_default();
                 match outcome {
-                    Ok(_) => versions.acknowledge(entry.version.get(), entry.before, now),
+                    Ok(_) => versions.acknowledge(write.version.get(), write.before, now),
                     Err(error) => {
-                        versions.abandon(entry.version.get(), error.may_have_written(timings))
+                        versions.abandon(write.version.get(), error.may_have_written(timings))
                     }
                 }
             }
             Kind::Counter | Kind::Stock => self.with_account(key, |account| {
-                account.under_way -= 1;
+                account.in_flight -= 1;
                 account.unknown += u64::from(timings.unknown);
                 match outcome {
-                    Ok(Served::SoldOut) => account.sold_out(group.units.unwrap_or(0), entry.before),
+                    Ok(Served::SoldOut) => account.sold_out(group.units.unwrap_or(0), write.before),
                     Ok(_) => {
                         account.confirmed += 1;
                         account.history.supersede(account.confirmed, now);
@@ -125,8 +124,8 @@ impl Ledger {
             Kind::String => self.stripe(key).strings.get_mut(&key)?.superseded(version, began),
             Kind::Counter | Kind::Stock => {
                 let mut stripe = self.stripe(key);
-                let account = stripe.numbers.get_mut(&key)?;
-                // Returned units hide as many sales from the balance.
+                let account = stripe.accounts.get_mut(&key)?;
+                // Each returned unit raises the balance, which hides one sale.
                 account.history.superseded(version + account.cancelled, began)
             }
             Kind::Custom => None,
@@ -135,14 +134,14 @@ impl Ledger {
     }
 
     pub fn with_account<T>(&self, key: Key, act: impl FnOnce(&mut Account) -> T) -> T {
-        act(self.stripe(key).numbers.entry(key).or_default())
+        act(self.stripe(key).accounts.entry(key).or_default())
     }
 
     /// The counter and stock keys that were written.
     pub fn accounts(&self) -> Vec<Key> {
         self.stripes
             .iter()
-            .flat_map(|stripe| lock(stripe).numbers.keys().copied().collect::<Vec<_>>())
+            .flat_map(|stripe| lock(stripe).accounts.keys().copied().collect::<Vec<_>>())
             .collect()
     }
 

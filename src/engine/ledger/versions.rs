@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::History;
 use crate::base::runtime::CachedInstant;
 
-const MAX_DOUBTS: usize = 4096;
+const MAX_UNACKNOWLEDGED: usize = 4096;
 
 #[derive(Debug, Default)]
 pub struct Versions {
@@ -16,7 +16,7 @@ pub struct Versions {
     open: SmallVec<[u64; 1]>,
     /// The latest versions that were never acknowledged. They may land at any time, and so are
     /// never stale.
-    warnings: BTreeSet<u64>,
+    unacknowledged: BTreeSet<u64>,
     history: History,
 }
 
@@ -37,16 +37,16 @@ impl Versions {
     pub fn abandon(&mut self, version: u64, sent: bool) {
         self.close(version);
         if sent {
-            self.warnings.insert(version);
+            self.unacknowledged.insert(version);
         }
-        if self.warnings.len() > MAX_DOUBTS {
-            self.warnings.pop_first();
+        if self.unacknowledged.len() > MAX_UNACKNOWLEDGED {
+            self.unacknowledged.pop_first();
         }
     }
 
     #[inline]
     pub fn superseded(&mut self, version: u64, began: CachedInstant) -> Option<CachedInstant> {
-        self.history.superseded(version, began).filter(|_| !self.warnings.contains(&version))
+        self.history.superseded(version, began).filter(|_| !self.unacknowledged.contains(&version))
     }
 
     fn close(&mut self, version: u64) {

@@ -44,10 +44,10 @@ impl Times {
     }
 }
 
-/// A [`Stats`] in the making.
+/// Accumulates one [`Stats`].
 #[derive(Clone, Debug, Default)]
 pub struct StatsAccumulator {
-    /// Its distributions are empty, and so is `stale`.
+    /// The counts only: [`Self::finish`] fills in `stale` and the distributions.
     pub counts: Stats,
     pub latency: Times,
     pub stale_age: Times,

@@ -1,4 +1,4 @@
-//! Adds the workers' sheets up into a trial's intervals, phases and totals.
+//! Adds the workers' tick statistics up into a trial's intervals, phases and totals.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,16 +8,16 @@ use crate::results::{self, Interval};
 use crate::scenario::{Pace, Scenario};
 
 /// Longer trials get longer intervals, so that the result does not grow with them.
-const MOST_INTERVALS: u32 = 600;
+const MAX_INTERVALS: u32 = 600;
 
 pub struct Collector<'a> {
     scenario: &'a Scenario,
     workers: usize,
     interval_length: Duration,
-    /// Ticks that some workers have yet to hand over, with how many have.
+    /// Ticks that not every worker has sent yet: the sum so far, and how many workers are in it.
     partial: BTreeMap<usize, (Tick, TickStats, usize)>,
-    interval: Option<Stretch>,
-    phase: Option<Stretch>,
+    interval: Option<Span>,
+    phase: Option<Span>,
     collected: Collected,
 }
 
@@ -28,25 +28,25 @@ pub struct Collected {
     pub total: TickStats,
 }
 
-/// Neighbouring ticks of one phase.
-struct Stretch {
+/// Consecutive ticks of one phase.
+struct Span {
     phase: usize,
     start: Duration,
     length: Duration,
     stats: TickStats,
 }
 
-impl Stretch {
-    fn extend(stretch: &mut Option<Self>, tick: Tick, stats: &TickStats) {
+impl Span {
+    fn extend(span: &mut Option<Self>, tick: Tick, stats: &TickStats) {
         let begin = || Self {
             phase: tick.phase,
             start: tick.start,
             length: Duration::ZERO,
             stats: TickStats::default(),
         };
-        let stretch = stretch.get_or_insert_with(begin);
-        stretch.length = tick.end - stretch.start;
-        stretch.stats.add(stats);
+        let span = span.get_or_insert_with(begin);
+        span.length = tick.end - span.start;
+        span.stats.add(stats);
     }
 }
 
@@ -55,7 +55,7 @@ impl<'a> Collector<'a> {
         Self {
             scenario,
             workers,
-            interval_length: Ticks::new(&scenario.phases).interval(MOST_INTERVALS),
+            interval_length: Ticks::new(&scenario.phases).interval(MAX_INTERVALS),
             partial: BTreeMap::new(),
             interval: None,
             phase: None,
@@ -67,7 +67,7 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Takes one worker's sheet. If it was the last for its tick, returns the sum of them all.
+    /// Takes one worker's statistics for a tick. Returns their sum once every worker has sent them.
     pub fn take(&mut self, tick: Tick, mut stats: TickStats) -> Option<TickStats> {
         let mut workers = 1;
         if let Some((_, others, count)) = self.partial.remove(&tick.number) {
@@ -78,13 +78,13 @@ impl<'a> Collector<'a> {
             self.partial.insert(tick.number, (tick, stats, workers));
             return None;
         }
-        self.file(tick, &stats);
+        self.add_tick(tick, &stats);
         Some(stats)
     }
 
     pub fn finish(mut self, after_last_tick: &TickStats) -> Collected {
         for (tick, stats, _) in std::mem::take(&mut self.partial).into_values() {
-            self.file(tick, &stats);
+            self.add_tick(tick, &stats);
         }
         self.close(|_| true, |_| true);
         if self.collected.phases.last().is_some_and(|phase| !phase.warmup) {
@@ -93,23 +93,22 @@ impl<'a> Collector<'a> {
         self.collected
     }
 
-    fn file(&mut self, tick: Tick, stats: &TickStats) {
+    fn add_tick(&mut self, tick: Tick, stats: &TickStats) {
         let full = self.interval_length;
         self.close(
             |interval| interval.phase != tick.phase || interval.length >= full,
             |phase| phase.phase != tick.phase,
         );
-        Stretch::extend(&mut self.interval, tick, stats);
-        Stretch::extend(&mut self.phase, tick, stats);
+        Span::extend(&mut self.interval, tick, stats);
+        Span::extend(&mut self.phase, tick, stats);
     }
 
     fn close(
         &mut self,
-        interval_is_over: impl Fn(&mut Stretch) -> bool,
-        phase_is_over: impl Fn(&mut Stretch) -> bool,
+        interval_is_over: impl Fn(&mut Span) -> bool,
+        phase_is_over: impl Fn(&mut Span) -> bool,
     ) {
-        if let Some(Stretch { phase, start, length, stats }) =
-            self.interval.take_if(interval_is_over)
+        if let Some(Span { phase, start, length, stats }) = self.interval.take_if(interval_is_over)
         {
             let by_group = |count: fn(&StatsAccumulator) -> u64| {
                 stats.accumulators.iter().map(|group| group.iter().map(count).sum()).collect()
@@ -126,7 +125,7 @@ impl<'a> Collector<'a> {
                 origin_in_use: stats.origin.peak_in_use,
             });
         }
-        if let Some(Stretch { phase, start, length, stats }) = self.phase.take_if(phase_is_over) {
+        if let Some(Span { phase, start, length, stats }) = self.phase.take_if(phase_is_over) {
             let settings = &self.scenario.phases[phase];
             self.collected.phases.push(results::Phase {
                 name: settings.name.clone(),

@@ -1,5 +1,5 @@
-//! From requests to counts. Each worker records on sheets of its own, one for each tick, and a
-//! collector on the main thread adds them up.
+//! From requests to counts. Each worker's [`Recorder`] fills one [`TickStats`] per tick, and the
+//! [`Collector`] on the main thread adds them up.
 
 mod accumulator;
 mod collector;

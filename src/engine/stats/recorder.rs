@@ -1,4 +1,4 @@
-//! One worker's sheets: one for each tick, handed over once every request due in it has ended.
+//! One worker's statistics. A tick goes to the collector once every request due in it has ended.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,17 +15,17 @@ pub struct Recorder {
     ticks: Ticks,
     rules: Rules,
     /// The last is the tick that requests are being picked up in.
-    open: VecDeque<Open>,
+    open: VecDeque<OpenTick>,
     current: Tick,
     /// The end of `current`, or never once the last tick has been closed.
-    turns_at: Duration,
+    tick_end: Duration,
     collector: UnboundedSender<(Tick, TickStats)>,
 }
 
-struct Open {
+struct OpenTick {
     tick: Tick,
     stats: TickStats,
-    under_way: u64,
+    in_flight: u64,
     saturated: bool,
 }
 
@@ -33,40 +33,41 @@ impl Recorder {
     pub fn new(ticks: Ticks, rules: Rules, collector: UnboundedSender<(Tick, TickStats)>) -> Self {
         let current = ticks.first();
         let mut recorder =
-            Self { ticks, rules, open: VecDeque::new(), current, turns_at: current.end, collector };
+            Self { ticks, rules, open: VecDeque::new(), current, tick_end: current.end, collector };
         recorder.open_tick(current);
         recorder
     }
 
-    /// When [`Self::turn`] is next called for.
+    /// When to call [`Self::advance`] next.
     #[inline]
-    pub fn turns_at(&self) -> Duration {
-        self.turns_at
+    pub fn tick_end(&self) -> Duration {
+        self.tick_end
     }
 
-    /// Moves on to the next tick. `close` adds what is counted by the clock and not by request to
-    /// the old one, and says whether the worker had no time to spare in it.
-    pub fn turn(&mut self, close: impl FnOnce(Tick, &mut TickStats) -> bool) {
-        self.close_tick(close);
+    /// Moves on to the next tick. `close` adds the per-tick counters, such as traffic, to the old
+    /// one, and returns whether the worker was saturated during it.
+    pub fn advance(&mut self, close: impl FnOnce(Tick, &mut TickStats) -> bool) {
+        let open = self.open.back_mut().expect(OPEN);
+        open.saturated = close(open.tick, &mut open.stats);
         match self.ticks.after(self.current) {
             Some(next) => self.open_tick(next),
-            None => self.turns_at = Duration::MAX,
+            None => self.tick_end = Duration::MAX,
         }
         while self.open.len() > 1
-            && let Some(open) = self.open.pop_front_if(|open| open.under_way == 0)
+            && let Some(open) = self.open.pop_front_if(|open| open.in_flight == 0)
         {
-            self.hand_over(open);
+            self.send(open);
         }
     }
 
-    /// Hands over every sheet. Requests that are still under way are not counted. Returns what was
-    /// counted by the clock after the last tick, as the backlog drained: it belongs in the totals,
-    /// but in a rate it would be a spike that never was.
+    /// Sends every open tick, leaving out requests still in flight. Returns the per-tick counters
+    /// from after the last tick, while the backlog drained: they belong in the totals, but would
+    /// show as a false spike in a rate.
     pub fn finish(&mut self, close: impl FnOnce(Tick, &mut TickStats) -> bool) -> TickStats {
         let mut after_last_tick = TickStats::default();
         close(self.current, &mut after_last_tick);
         while let Some(open) = self.open.pop_front() {
-            self.hand_over(open);
+            self.send(open);
         }
         after_last_tick
     }
@@ -74,7 +75,7 @@ impl Recorder {
     /// Notes a request that is due in the current tick, and returns that tick's number.
     #[inline]
     pub fn begin(&mut self) -> usize {
-        self.open.back_mut().expect(OPEN).under_way += 1;
+        self.open.back_mut().expect(OPEN).in_flight += 1;
         self.current.number
     }
 
@@ -82,7 +83,7 @@ impl Recorder {
     pub fn end(&mut self, tick: usize, completed: &Completed<'_>) {
         let index = tick - self.open[0].tick.number;
         let open = &mut self.open[index];
-        open.under_way -= 1;
+        open.in_flight -= 1;
         self.rules.count(&mut open.stats, completed);
     }
 
@@ -93,21 +94,16 @@ impl Recorder {
 
     fn open_tick(&mut self, tick: Tick) {
         self.current = tick;
-        self.turns_at = tick.end;
-        self.open.push_back(Open {
+        self.tick_end = tick.end;
+        self.open.push_back(OpenTick {
             tick,
-            stats: self.rules.blank_tick_stats(),
-            under_way: 0,
+            stats: self.rules.empty_tick_stats(),
+            in_flight: 0,
             saturated: false,
         });
     }
 
-    fn close_tick(&mut self, close: impl FnOnce(Tick, &mut TickStats) -> bool) {
-        let open = self.open.back_mut().expect(OPEN);
-        open.saturated = close(open.tick, &mut open.stats);
-    }
-
-    fn hand_over(&self, Open { tick, mut stats, saturated, .. }: Open) {
+    fn send(&self, OpenTick { tick, mut stats, saturated, .. }: OpenTick) {
         if saturated {
             blame_generator(&mut stats);
         }

@@ -46,14 +46,10 @@ impl Rules {
         }
     }
 
-    pub fn blank_tick_stats(&self) -> TickStats {
+    pub fn empty_tick_stats(&self) -> TickStats {
         let mut stats = TickStats::new(self.staleness_unknown.len());
-        for (group, &staleness_unknown) in
-            stats.accumulators.iter_mut().zip(&self.staleness_unknown)
-        {
-            group
-                .iter_mut()
-                .for_each(|accumulator| accumulator.staleness_unknown = staleness_unknown);
+        for (group, &unknown) in stats.accumulators.iter_mut().zip(&self.staleness_unknown) {
+            group.iter_mut().for_each(|accumulator| accumulator.staleness_unknown = unknown);
         }
         stats
     }
@@ -121,8 +117,8 @@ impl Rules {
     }
 }
 
-/// Lays a tick's misses on the generator, which had no CPU to spare in it. It may have picked its
-/// requests up on time and still have been too busy to write and read them.
+/// Counts a tick's missed goals as the generator's fault, because its worker was saturated. The
+/// worker may have picked requests up on time and still been too busy to send them or read replies.
 pub fn blame_generator(stats: &mut TickStats) {
     for StatsAccumulator { counts, .. } in stats.accumulators.iter_mut().flatten() {
         counts.lagged = counts.lagged.max(counts.missed_goal - counts.shed - counts.failed);
@@ -154,9 +150,10 @@ fn count_costs(
         _ => {}
     }
     if request.key.is_hot() && timings.commands > 0 {
-        let (requests, commands) = match request.write {
-            true => (&mut costs.hot_writes, &mut costs.hot_write_commands),
-            false => (&mut costs.hot_reads, &mut costs.hot_read_commands),
+        let (requests, commands) = if request.write {
+            (&mut costs.hot_writes, &mut costs.hot_write_commands)
+        } else {
+            (&mut costs.hot_reads, &mut costs.hot_read_commands)
         };
         *requests += 1;
         *commands += u64::from(timings.commands);

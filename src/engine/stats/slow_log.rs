@@ -24,14 +24,14 @@ struct Slow {
 pub struct SlowLog {
     /// Slowest first.
     slowest: Vec<Slow>,
-    /// What a request must exceed to join them.
-    slow_enough: Duration,
+    /// The latency that a request must exceed to be kept.
+    threshold: Duration,
 }
 
 impl SlowLog {
     #[inline]
     pub fn record(&mut self, app: u32, completed: &Completed<'_>) {
-        if completed.latency > self.slow_enough && completed.outcome != Err(RequestError::Shed) {
+        if completed.latency > self.threshold && completed.outcome != Err(RequestError::Shed) {
             let &Completed { request: &request, outcome, timings: &timings, latency, .. } =
                 completed;
             self.keep(Slow { app, request, outcome, timings, latency });
@@ -71,7 +71,7 @@ impl SlowLog {
         self.slowest
             .insert(self.slowest.partition_point(|kept| kept.latency >= slow.latency), slow);
         self.slowest.truncate(SLOWEST);
-        self.slow_enough =
+        self.threshold =
             self.slowest.get(SLOWEST - 1).map_or(Duration::ZERO, |fastest| fastest.latency);
     }
 }

@@ -1,4 +1,4 @@
-//! All that was measured over a stretch of time. Sheets add up.
+//! Everything measured during one tick, or the sum of several ticks.
 
 use std::collections::BTreeMap;
 

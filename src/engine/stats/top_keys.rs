@@ -12,8 +12,8 @@ const TOP_KEYS: usize = 10;
 
 #[derive(Clone, Debug)]
 pub struct TopKeys {
-    /// By group, then by id from 1. The last place takes all the rest, which spares a branch that
-    /// the CPU could not predict.
+    /// By group, then by id from 1. The last counter takes all higher ids, which avoids a branch
+    /// that the CPU could not predict.
     plain: Vec<[u64; CANDIDATES + 1]>,
     hot: Vec<u64>,
 }
