@@ -5,7 +5,7 @@ use std::path::Path;
 use super::charts::Scoreboard;
 use super::draw::{Pen, Picture};
 use super::summary::{Metric, Summary, TrialSummary, improvements, list};
-use super::tables::Table;
+use super::tables::{Cell, Table, overview_cells, overview_columns};
 use super::{Error, files, terminal};
 use crate::base::figures::rate;
 use crate::results::{Phase, Run, Verdict};
@@ -18,6 +18,18 @@ pub struct Comparison<'a> {
 /// One trial in the two runs.
 type Pair<'a> = (Option<&'a TrialSummary>, Option<&'a TrialSummary>);
 
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Before,
+    After,
+}
+
+impl Side {
+    fn word(self) -> &'static str {
+        if self == Self::Before { "before" } else { "after" }
+    }
+}
+
 impl<'a> Comparison<'a> {
     pub fn new(before: &'a Run, after: &'a Run) -> Self {
         let before = Summary::new(before);
@@ -28,21 +40,15 @@ impl<'a> Comparison<'a> {
     /// The comparison as a terminal shows it.
     pub fn table(&self) -> String {
         let metrics = self.metrics();
-        let figures = metrics.iter().map(|metric| format!("#{}", metric.heading(&self.before)));
-        let columns = ["trial", "run"].map(String::from).into_iter().chain(figures);
-        let columns: Vec<String> = columns.chain(["verdict".into(), "cost".into()]).collect();
+        let columns =
+            [vec!["trial".into(), "run".into()], overview_columns(&self.before, &metrics)].concat();
         let mut table = Table::new(format!("Trials{}", self.before.during()), &columns);
-        for (place, side, entry) in self.rows() {
-            let figures = metrics.iter().map(|metric| metric.label_with_spread(entry));
-            let remarks: Vec<String> = entry.remarks().into_iter().take(2).collect();
-            let names = [entry.label.clone(), side.into()].into_iter();
-            table.push(
-                place,
-                names.chain(figures).chain([entry.verdict().into(), remarks.join("; ")]),
-            );
+        for (index, side, entry) in self.rows() {
+            let names = [entry.label.clone(), side.word().into()].map(Cell::from);
+            table.push(index, names.into_iter().chain(overview_cells(entry, &metrics, 2)));
         }
         let notes = self.differences().into_iter().map(|note| format!("warning: {note}"));
-        terminal::sections(&self.headline(), &self.setting(), table.finished().into_iter(), notes)
+        terminal::sections(&self.headline(), &self.subtitle(), table.finished().into_iter(), notes)
     }
 
     /// Writes `compare.png` in `dir`.
@@ -51,15 +57,15 @@ impl<'a> Comparison<'a> {
     }
 
     pub(super) fn picture(&self) -> Picture {
-        let named = |(place, side, entry): (usize, &str, &TrialSummary)| {
-            let label = format!("{}, {side}", entry.label);
-            let pen = if side == "before" { Pen::nth(place).faded() } else { Pen::nth(place) };
+        let named = |(index, side, entry): (usize, Side, &TrialSummary)| {
+            let label = format!("{}, {}", entry.label, side.word());
+            let pen = if side == Side::Before { Pen::nth(index).faded() } else { Pen::nth(index) };
             (TrialSummary { label, ..entry.clone() }, pen)
         };
         let entries: Vec<(TrialSummary, Pen)> = self.rows().into_iter().map(named).collect();
         let rows = entries.iter().map(|(entry, pen)| (entry, *pen)).collect();
         let mut picture =
-            Picture::new("compare", self.headline(), self.differences().join(" "), self.setting());
+            Picture::new("compare", self.headline(), self.differences().join(" "), self.subtitle());
         // One line cannot mark what a node can serve in both runs, if that changed.
         let mut metrics = self.metrics();
         let comparable = Metric::Peak.limit(&self.before) == Metric::Peak.limit(&self.after);
@@ -87,11 +93,11 @@ impl<'a> Comparison<'a> {
         kept.chain(added.map(|new| (None, Some(new)))).collect()
     }
 
-    fn rows(&self) -> Vec<(usize, &'static str, &TrialSummary)> {
-        let sides = self.pairs().into_iter().enumerate().flat_map(|(place, (before, after))| {
+    fn rows(&self) -> Vec<(usize, Side, &TrialSummary)> {
+        let sides = self.pairs().into_iter().enumerate().flat_map(|(index, (before, after))| {
             [
-                before.map(|entry| (place, "before", entry)),
-                after.map(|entry| (place, "after", entry)),
+                before.map(|entry| (index, Side::Before, entry)),
+                after.map(|entry| (index, Side::After, entry)),
             ]
         });
         sides.flatten().collect()
@@ -107,15 +113,16 @@ impl<'a> Comparison<'a> {
             (!names.is_empty()).then(|| format!("{} {verb}", list(&names)))
         };
         let fails = |entry: &TrialSummary| entry.trial.verdict == Some(Verdict::Fail);
-        let turned = |a: &TrialSummary, b: &TrialSummary| a.passes() && fails(b);
+        let now_fails = |a: &TrialSummary, b: &TrialSummary| a.passes() && fails(b);
         let improved = |a: &TrialSummary, b: &TrialSummary| !improvements(a, b).is_empty();
-        let steady = |a: &TrialSummary, b: &TrialSummary| !turned(a, b) && !turned(b, a);
+        let same_verdict =
+            |a: &TrialSummary, b: &TrialSummary| !now_fails(a, b) && !now_fails(b, a);
         let moved = |a: &TrialSummary, b: &TrialSummary| {
-            (steady(a, b) && improved(a, b), steady(a, b) && improved(b, a))
+            (same_verdict(a, b) && improved(a, b), same_verdict(a, b) && improved(b, a))
         };
         let changes = [
-            those(&turned, "no longer meets the goal", "no longer meet the goal"),
-            those(&|old, new| turned(new, old), "now meets the goal", "now meet the goal"),
+            those(&now_fails, "no longer meets the goal", "no longer meet the goal"),
+            those(&|old, new| now_fails(new, old), "now meets the goal", "now meet the goal"),
             those(&|old, new| moved(old, new) == (false, true), "does worse", "do worse"),
             those(&|old, new| moved(old, new) == (true, false), "does better", "do better"),
             those(
@@ -132,8 +139,8 @@ impl<'a> Comparison<'a> {
         format!("{}, before and after: {changes}", self.after.run.name)
     }
 
-    fn setting(&self) -> String {
-        match (self.before.setting(), self.after.setting()) {
+    fn subtitle(&self) -> String {
+        match (self.before.subtitle(), self.after.subtitle()) {
             (before, after) if before == after => before,
             (before, after) => format!("Before: {before} After: {after}"),
         }

@@ -71,7 +71,8 @@ fn seal(name: &str, body: &[u8]) -> Vec<u8> {
     match extension(name) {
         "png" => {
             let chunk = format!("tEXtComment\0{words}").into_bytes();
-            let (length, checksum) = (chunk.len() as u32 - 4, crc32fast::hash(&chunk));
+            let length = chunk.len() as u32 - 4;
+            let checksum = crc32fast::hash(&chunk);
             [&length.to_be_bytes(), &chunk[..], &checksum.to_be_bytes(), PNG_END].concat()
         }
         "hlog" => format!("#[{words}]\n").into(),
@@ -80,8 +81,8 @@ fn seal(name: &str, body: &[u8]) -> Vec<u8> {
     }
 }
 
-/// A stored result must draw again in its own folder, and the first release sealed nothing. Its
-/// files are known by the parts that never vary.
+/// The first release wrote no seals, yet `hotshard report` must be able to replace its files. They
+/// are recognised by the parts that never vary.
 fn is_from_first_release(name: &str, contents: &[u8]) -> bool {
     let has = |part: &[u8]| memchr::memmem::find(contents, part).is_some();
     !has(b"written by hotshard, checksum")

@@ -1,4 +1,4 @@
-//! `summary.md`: the report in brief, for a pull request or a ticket.
+//! `summary.md`: a short report, for a pull request or a ticket.
 
 use super::summary::Summary;
 use super::tables::{self, Table};
@@ -7,7 +7,7 @@ use crate::base::text::plain;
 pub fn summary(summary: &Summary) -> String {
     let headline = summary.headline();
     let mut blocks = vec![format!("# {}", escape(&headline.claim)), escape(&headline.caveats)];
-    blocks.extend([escape(&summary.setting()), "![The run in one picture](summary.png)".into()]);
+    blocks.extend([escape(&summary.subtitle()), "![The run in one picture](summary.png)".into()]);
     blocks.extend(tables::overview(summary, usize::MAX).as_ref().map(table));
     let warnings = summary.warnings();
     if !warnings.is_empty() {
@@ -36,7 +36,9 @@ fn table(table: &Table) -> String {
         line(table.columns.iter().map(|column| escape(&column.name)).collect()),
         line(table.columns.iter().map(|column| rule(column.figure)).collect()),
     ];
-    lines.extend(table.rows.iter().map(|row| line(row.cells.iter().map(|c| escape(c)).collect())));
+    lines.extend(
+        table.rows.iter().map(|row| line(row.cells.iter().map(|c| escape(&c.text)).collect())),
+    );
     lines.join("\n")
 }
 

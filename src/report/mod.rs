@@ -1,8 +1,8 @@
 //! Turns a stored result into a table, charts, a page and Markdown.
 //!
 //! ```text
-//! result -> story (figures and words) -> tables -> terminal, markdown, page
-//!                                     -> charts -> draw -> PNG, page
+//! result -> summary -> tables -> terminal, markdown, page
+//!                   -> charts -> draw -> PNG, page
 //! ```
 
 mod charts;
@@ -25,8 +25,6 @@ pub use compare::Comparison;
 pub use files::Error;
 pub use hlog::file_stem;
 use summary::Summary;
-pub(crate) use tables::Table;
-pub(crate) use terminal::sections;
 
 use crate::results::Run;
 
@@ -40,7 +38,7 @@ pub fn write(run: &Run, dir: &Path) -> Result<(), Error> {
     write_only(run, &[], dir)
 }
 
-/// As [`write`], showing only the trials with these names, if any are given.
+/// As [`write()`], showing only the trials with these names, if any are given.
 pub fn write_only(run: &Run, names: &[String], dir: &Path) -> Result<(), Error> {
     let shown = run.only(names);
     let summary = Summary::new(&shown);

@@ -1,8 +1,9 @@
-//! The findings, as a terminal shows them.
+//! The findings of `hotshard scan`, as a terminal shows them.
 
 use std::fmt;
 
-use super::{Table, sections};
+use super::tables::Table;
+use super::terminal::sections;
 use crate::base::figures::{bytes, counted, percent, rate, seconds};
 use crate::base::text::plain_lines;
 use crate::capture::scan::{Findings, HotKey, Method};
@@ -23,9 +24,10 @@ impl fmt::Display for Findings {
             None => "Big keys only.",
         };
         let (hot, big) = (self.hot_table(), self.big_table());
-        let headline = match self.method.is_some() && self.hot.is_empty() {
-            true => format!("{method} No key was in use."),
-            false => method.to_owned(),
+        let headline = if self.method.is_some() && self.hot.is_empty() {
+            format!("{method} No key was in use.")
+        } else {
+            method.to_owned()
         };
         let cost = format!(
             "Scanned {} on {} in {}, with {} and {} read.",
@@ -62,7 +64,9 @@ impl Findings {
 
     fn big_table(&self) -> Table {
         let rows = self.big.iter().map(|big| {
-            let (key, node, kind) = (shorten(&big.key), big.node.clone(), big.r#type.clone());
+            let key = shorten(&big.key);
+            let node = big.node.clone();
+            let kind = big.r#type.clone();
             vec![key, node, kind, bytes(big.bytes), percent(big.share)]
         });
         table("Big keys", &["key", "node", "type", "#memory", "#share"], rows)

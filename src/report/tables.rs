@@ -1,9 +1,9 @@
-//! The tables of a report, as plain text for the terminal, Markdown and the page to dress.
+//! The tables of a report, which the terminal, Markdown and the page each format in their own way.
 
-use super::summary::{Metric, Summary, TrialSummary};
+use super::summary::{Metric, Summary, TrialSummary, role};
 use crate::base::figures::{bytes, count, millis, percent, rate, seconds};
 use crate::base::text::plain;
-use crate::results::{Fault, NodeStats, Phase, Role, SlowRequest, Stats, TopKey};
+use crate::results::{Fault, NodeStats, Phase, SlowRequest, Stats, TopKey, Verdict};
 
 pub struct Table {
     pub title: String,
@@ -15,33 +15,54 @@ pub struct Column {
     pub name: String,
     /// Figures line up on the right.
     pub figure: bool,
+    /// Prose gets more width, and wraps.
+    pub prose: bool,
 }
 
 pub struct Row {
-    /// The entry that the page hides it with.
+    /// The index of its trial, by which the page hides it.
     pub trial: usize,
-    pub cells: Vec<String>,
+    pub cells: Vec<Cell>,
+}
+
+pub struct Cell {
+    pub text: String,
+    /// Set if the cell shows a verdict, which gives it its colour.
+    pub verdict: Option<Verdict>,
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self { text: plain(&text), verdict: None }
+    }
+}
+
+impl From<Option<Verdict>> for Cell {
+    fn from(verdict: Option<Verdict>) -> Self {
+        Self { text: verdict.map_or("", Verdict::word).into(), verdict }
+    }
 }
 
 impl Table {
-    /// The name of a column of figures starts with `#`.
+    /// The name of a column of figures starts with `#`, and that of a column of prose with `~`.
     pub fn new(title: impl Into<String>, columns: &[impl AsRef<str>]) -> Self {
         let column = |name: &str| Column {
-            name: plain(name.trim_start_matches('#')),
+            name: plain(name.trim_start_matches(['#', '~'])),
+            prose: name.starts_with('~'),
             figure: name.starts_with('#'),
         };
         let columns = columns.iter().map(|name| column(name.as_ref())).collect();
         Self { title: plain(&title.into()), columns, rows: Vec::new() }
     }
 
-    pub fn push(&mut self, trial: usize, cells: impl IntoIterator<Item = String>) {
-        self.rows.push(Row { trial, cells: cells.into_iter().map(|cell| plain(&cell)).collect() });
+    pub fn push(&mut self, trial: usize, cells: impl IntoIterator<Item: Into<Cell>>) {
+        self.rows.push(Row { trial, cells: cells.into_iter().map(Into::into).collect() });
     }
 
     /// The table less the columns that are blank in every row; nothing if it has no rows.
     pub fn finished(mut self) -> Option<Self> {
         for at in (0..self.columns.len()).rev() {
-            if self.rows.iter().all(|row| row.cells[at].is_empty()) {
+            if self.rows.iter().all(|row| row.cells[at].text.is_empty()) {
                 self.columns.remove(at);
                 self.rows.iter_mut().for_each(|row| drop(row.cells.remove(at)));
             }
@@ -51,7 +72,7 @@ impl Table {
 }
 
 /// A table whose first column names the trial, with any number of rows for each.
-fn by_trial<'a, Rows: IntoIterator<Item = Vec<String>>>(
+fn by_trial<'a, C: Into<Cell>, Rows: IntoIterator<Item = Vec<C>>>(
     summary: &'a Summary,
     title: &str,
     columns: &[&str],
@@ -60,7 +81,8 @@ fn by_trial<'a, Rows: IntoIterator<Item = Vec<String>>>(
     let mut table = Table::new(title, &[&["trial"], columns].concat());
     for entry in &summary.entries {
         for cells in rows(entry) {
-            table.push(entry.index, [entry.label.clone()].into_iter().chain(cells));
+            let label = Cell::from(entry.label.clone());
+            table.push(entry.index, [label].into_iter().chain(cells.into_iter().map(Into::into)));
         }
     }
     table.finished()
@@ -88,16 +110,24 @@ fn stats_cells(entry: &TrialSummary, stats: &Stats) -> Vec<String> {
 pub fn overview(summary: &Summary, costs: usize) -> Option<Table> {
     let mut metrics = summary.leading_metrics();
     metrics.push(Metric::Peak);
-    let names: Vec<String> = metrics.iter().map(|m| format!("#{}", m.heading(summary))).collect();
-    let columns: Vec<&str> = names.iter().map(String::as_str).chain(["verdict", "cost"]).collect();
-    by_trial(summary, &format!("Trials{}", summary.during()), &columns, |entry| {
-        let remarks: Vec<String> = entry.remarks().into_iter().take(costs).collect();
-        let figures = metrics.iter().map(|metric| metric.label_with_spread(entry));
-        [figures.chain([entry.verdict().into(), remarks.join("; ")]).collect()]
-    })
+    let columns = overview_columns(summary, &metrics);
+    let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
+    let title = format!("Trials{}", summary.during());
+    by_trial(summary, &title, &columns, |entry| [overview_cells(entry, &metrics, costs)])
 }
 
-/// The tables that only some scenarios have, and that their readers came for.
+pub fn overview_columns(summary: &Summary, metrics: &[Metric]) -> Vec<String> {
+    let figures = metrics.iter().map(|metric| format!("#{}", metric.heading(summary)));
+    figures.chain(["verdict".into(), "~cost".into()]).collect()
+}
+
+pub fn overview_cells(entry: &TrialSummary, metrics: &[Metric], costs: usize) -> Vec<Cell> {
+    let remarks: Vec<String> = entry.remarks().into_iter().take(costs).collect();
+    let figures = metrics.iter().map(|metric| metric.label_with_spread(entry).into());
+    figures.chain([entry.trial.verdict.into(), remarks.join("; ").into()]).collect()
+}
+
+/// The tables that only some scenarios have, such as faults and audits.
 pub fn findings(summary: &Summary) -> Vec<Table> {
     let tables = [groups, origin, faults, stock, counters, detection];
     tables.into_iter().filter_map(|table| table(summary)).collect()
@@ -208,13 +238,13 @@ fn detection(summary: &Summary) -> Option<Table> {
 fn phases(summary: &Summary) -> Option<Table> {
     by_trial(summary, "Phases", &[&["phase"], &STATS[..], &["verdict"]].concat(), |entry| {
         entry.trial.phases.iter().map(|phase: &Phase| {
-            let verdict = match &entry.trial.goal {
-                _ if phase.warmup => "warm-up",
-                Some(goal) => goal.verdict(phase).word(),
-                None => "",
+            let verdict: Cell = if phase.warmup {
+                "warm-up".to_owned().into()
+            } else {
+                entry.trial.goal.as_ref().map(|goal| goal.verdict(phase)).into()
             };
-            [vec![phase.name.clone()], stats_cells(entry, &phase.stats), vec![verdict.into()]]
-                .concat()
+            let texts = [phase.name.clone()].into_iter().chain(stats_cells(entry, &phase.stats));
+            texts.map(Cell::from).chain([verdict]).collect()
         })
     })
 }
@@ -237,7 +267,7 @@ fn nodes(summary: &Summary) -> Option<Table> {
             vec![
                 node.address.clone(),
                 node.shard.to_string(),
-                if node.role == Role::Primary { "primary" } else { "replica" }.into(),
+                role(node).into(),
                 count(entry.per_round(node.demand)),
                 or_dash(entry.trial.measured_phases().filter_map(during).reduce(f64::max), rate),
                 count(entry.per_round(node.commands)),

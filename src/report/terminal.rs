@@ -9,63 +9,65 @@ use console::{measure_text_width, style};
 use super::summary::Summary;
 use super::tables::{self, Column, Table};
 use crate::base::text::plain;
+use crate::results::Verdict;
 
 const WIDTH: usize = 100;
 
 pub fn report(summary: &Summary) -> String {
     let tables = tables::overview(summary, 2).into_iter().chain(tables::findings(summary));
     let warnings = summary.warnings().into_iter().map(|warning| format!("warning: {warning}"));
-    sections(&summary.headline().to_string(), &summary.setting(), tables, warnings)
+    sections(&summary.headline().to_string(), &summary.subtitle(), tables, warnings)
 }
 
 pub fn sections(
     headline: &str,
-    setting: &str,
+    subtitle: &str,
     tables: impl Iterator<Item = Table>,
     warnings: impl Iterator<Item = String>,
 ) -> String {
-    let mut sections = vec![format!("{}\n{}", style(wrap(headline)).bold(), wrap(setting))];
+    let mut sections = vec![format!("{}\n{}", style(wrap(headline)).bold(), wrap(subtitle))];
     sections
-        .extend(tables.map(|table| format!("{}\n{}", style(&table.title).bold(), grid(&table))));
+        .extend(tables.map(|table| format!("{}\n{}", style(&table.title).bold(), render(&table))));
     sections.extend(warnings.map(|warning| style(wrap(&warning)).yellow().to_string()));
     sections.join("\n\n").trim_end().to_owned()
 }
 
-fn grid(table: &Table) -> String {
-    let mut grid = comfy_table::Table::new();
-    grid.load_style(TableStyle::new().header_separator(LineStyle::none().fill('─')))
+fn render(table: &Table) -> String {
+    let mut output = comfy_table::Table::new();
+    output
+        .load_style(TableStyle::new().header_separator(LineStyle::none().fill('─')))
         .set_content_arrangement(ContentArrangement::Dynamic)
         .set_width(WIDTH as u16)
         .set_header(table.columns.iter().map(|column| &column.name));
     if !console::colors_enabled() {
-        grid.force_no_tty();
+        output.force_no_tty();
     }
     for row in &table.rows {
-        grid.add_row(row.cells.iter().zip(&table.columns).map(|(text, column)| {
-            let colour = match text.rsplit(' ').next().filter(|_| column.name == "verdict") {
-                Some("passes") => Color::Green,
-                Some("fails") => Color::Red,
-                Some(_) => Color::Yellow,
-                None => return Cell::new(stacked(text, column)),
+        output.add_row(row.cells.iter().zip(&table.columns).map(|(cell, column)| {
+            let colour = match cell.verdict {
+                Some(Verdict::Pass) => Color::Green,
+                Some(Verdict::Fail) => Color::Red,
+                Some(Verdict::Inconclusive) => Color::Yellow,
+                None => return Cell::new(stacked(&cell.text, column)),
             };
-            Cell::new(text).fg(colour).add_attribute(Attribute::Bold)
+            Cell::new(&cell.text).fg(colour).add_attribute(Attribute::Bold)
         }));
     }
-    for (index, (drawn, column)) in grid.column_iter_mut().zip(&table.columns).enumerate() {
+    for (index, (drawn, column)) in output.column_iter_mut().zip(&table.columns).enumerate() {
         drawn.set_padding((0, 2));
         if column.figure {
             drawn.set_cell_alignment(CellAlignment::Right);
         }
         // Prose takes the wrapping, so that short names and figures stay on one line.
         let narrow = |text: String| text.lines().all(|line| measure_text_width(line) <= 20);
-        let short = table.rows.iter().all(|row| narrow(stacked(&row.cells[index], column)));
+        let short = table.rows.iter().all(|row| narrow(stacked(&row.cells[index].text, column)));
         if short && column.name.len() <= 12 {
             drawn.set_constraint(ColumnConstraint::ContentWidth);
-        } else if column.name == "cost" {
+        } else if column.prose {
             drawn.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(20)));
         }
     }
-    grid.trim_fmt()
+    output.trim_fmt()
 }
 
 /// Puts a figure's spread on a line of its own, which leaves the prose its room.

@@ -1,12 +1,13 @@
 //! Works out verdicts and warnings from what was stored, and from nothing else.
 
-use super::{Phase, Run, Trial, Verdict, Warning, recovery};
+use super::{Audience, Phase, Run, Trial, Verdict, Warning, recovery};
+use crate::base::grouped;
 
 /// Lag beyond this is more than a busy scheduler's usual delay.
 const LATE_MICROS: u64 = 10_000;
 /// With this share of requests late, the generator was behind rather than briefly stalled.
 const BEHIND: f64 = 0.05;
-/// A shorter stall is not worth a line.
+/// A shorter stall is not worth a warning.
 const HICCUP_MS: f64 = 50.0;
 
 impl Trial {
@@ -23,9 +24,19 @@ impl Trial {
         self.phases.iter().filter(|phase| !phase.warmup)
     }
 
+    /// Of the measured phases, the one with the highest [`Phase::peak`].
+    pub(crate) fn busiest_phase(&self) -> Option<&Phase> {
+        self.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()))
+    }
+
+    /// Whose requests the goal is about: all of them if there is no goal.
+    pub(crate) fn audience(&self) -> Audience {
+        self.goal.as_ref().map(|goal| goal.of).unwrap_or_default()
+    }
+
     /// Fills every judged field and warning. Judging twice changes nothing.
     pub fn judge(&mut self) {
-        let busiest = self.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()));
+        let busiest = self.busiest_phase();
         (self.peak, self.skew) = busiest.map_or((0.0, None), |phase| (phase.peak(), phase.skew()));
         let paced = self.measured_phases().any(|phase| !phase.closed_loop);
         self.generator.lag_p99_ms = self.generator.lag_ms.p99.filter(|_| paced);
@@ -42,7 +53,7 @@ impl Trial {
             self.misses(),
             self.lost_writes(),
             self.staleness_unknown(),
-            self.unjudged(),
+            self.nothing_to_judge(),
         ];
         self.warnings.extend(warnings.into_iter().flatten());
     }
@@ -53,11 +64,11 @@ impl Trial {
         if oversold || self.lost_writes().is_some() {
             return Some(Verdict::Fail);
         }
-        let misfired =
+        let fault_failed =
             self.warnings.iter().any(|warning| matches!(warning, Warning::FaultFailed { .. }));
         let unproven = !self.complete
-            || misfired
-            || self.unjudged().is_some()
+            || fault_failed
+            || self.nothing_to_judge().is_some()
             || self.staleness_unknown().is_some();
         let phases = self.measured_phases().map(|phase| goal.verdict(phase));
         Some(Verdict::all(phases.chain(unproven.then_some(Verdict::Inconclusive))))
@@ -66,11 +77,11 @@ impl Trial {
     fn generator_warning(&self) -> Option<Warning> {
         let lag = self.generator.lag_ms.histogram();
         let late = lag.len() - lag.count_between(0, LATE_MICROS);
-        let decided = |phase: &Phase| {
+        let inconclusive = |phase: &Phase| {
             self.goal.as_ref().is_some_and(|goal| goal.verdict(phase) == Verdict::Inconclusive)
         };
         let behind = |phase: &Phase| phase.stats.share(phase.stats.lagged) >= Some(BEHIND);
-        if self.measured_phases().any(|phase| decided(phase) || behind(phase))
+        if self.measured_phases().any(|phase| inconclusive(phase) || behind(phase))
             || self.total.share(late) >= Some(BEHIND)
         {
             return Some(Warning::GeneratorLimit { lagged: late.max(self.total.lagged) });
@@ -93,7 +104,7 @@ impl Trial {
     }
 
     /// A goal for requests of which there were none.
-    fn unjudged(&self) -> Option<Warning> {
+    fn nothing_to_judge(&self) -> Option<Warning> {
         let audience = self.goal.as_ref()?.of;
         self.measured_phases()
             .all(|phase| phase.of(audience).offered == 0)
@@ -127,17 +138,9 @@ impl Phase {
 }
 
 impl Run {
-    /// The trials in the order first played, with the rounds of each together.
+    /// The trials in the order first run, with the rounds of each together.
     pub fn rounds(&self) -> Vec<Vec<&Trial>> {
-        let mut entries: Vec<Vec<&Trial>> = Vec::new();
-        for trial in &self.trials {
-            let same = |other: &Trial| other.name == trial.name && other.swept == trial.swept;
-            match entries.iter_mut().find(|rounds| same(rounds[0])) {
-                Some(rounds) => rounds.push(trial),
-                None => entries.push(vec![trial]),
-            }
-        }
-        entries
+        grouped(&self.trials, |a, b| a.name == b.name && a.swept == b.swept)
     }
 
     /// The run with only the trials that have these names; with no names, all of it.

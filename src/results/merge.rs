@@ -1,11 +1,12 @@
 //! Joins the slices of a distributed run into an ordinary result.
 
 use super::{NodeStats, Run, Trial, Warning};
+use crate::base::distinct;
 
 /// A slice that starts later than this puts its requests in the wrong intervals.
 const LATE_S: f64 = 0.25;
 
-/// `position` is a result's place among those given, from 0.
+/// `position` is a result's index among those given, from 0.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum MergeError {
     #[error("it is not a slice: only results of `hotshard run --slice` can be merged")]
@@ -34,15 +35,17 @@ impl Run {
     /// Adds up the histograms and counters of all the slices of one run, and judges the sum.
     pub fn merge(slices: &[Self]) -> Result<Self, MergeError> {
         let slices = in_order(slices)?;
-        // A trial that some slice never played carried only part of the load.
-        let played = slices.iter().map(|slice| slice.trials.len()).min().unwrap_or(0);
+        // A trial that some slice never ran carried only part of the load.
+        let trial_count = slices.iter().map(|slice| slice.trials.len()).min().unwrap_or(0);
         let trial =
             |index: usize| join(slices.iter().map(|slice| slice.trials[index].clone()).collect());
         Ok(Self {
-            complete: slices.iter().all(|slice| slice.complete && slice.trials.len() == played),
+            complete: slices
+                .iter()
+                .all(|slice| slice.complete && slice.trials.len() == trial_count),
             command: unsliced(&slices[0].command),
             slice: None,
-            trials: (0..played).map(trial).collect(),
+            trials: (0..trial_count).map(trial).collect(),
             ..slices[0].clone()
         })
     }
@@ -74,12 +77,9 @@ fn in_order(runs: &[Run]) -> Result<Vec<&Run>, MergeError> {
 
 /// One trial from its parts, slice 0's first.
 fn join(mut parts: Vec<Trial>) -> Trial {
-    let mut nodes: Vec<NodeStats> = Vec::new();
-    for node in parts.iter().flat_map(|part| &part.nodes) {
-        if nodes.iter().all(|known| known.address != node.address) {
-            nodes.push(NodeStats { demand: 0, commands: 0, bytes: 0, ..node.clone() });
-        }
-    }
+    let all_nodes = parts.iter().flat_map(|part| &part.nodes);
+    let unused = |node: &NodeStats| NodeStats { demand: 0, commands: 0, bytes: 0, ..node.clone() };
+    let nodes = distinct(all_nodes.map(unused), |a, b| a.address == b.address);
     parts.iter_mut().for_each(|part| reorder(part, &nodes));
 
     let mut trial = parts[0].plus(&parts[1..]);
@@ -99,21 +99,22 @@ fn join(mut parts: Vec<Trial>) -> Trial {
     trial
 }
 
-/// Each slice lists the nodes in the order that it met them.
+/// Each slice lists the nodes in the order that it found them.
 fn reorder(trial: &mut Trial, nodes: &[NodeStats]) {
-    let place = |node: &NodeStats| trial.nodes.iter().position(|own| own.address == node.address);
-    let places: Vec<Option<usize>> = nodes.iter().map(place).collect();
+    let index_of =
+        |node: &NodeStats| trial.nodes.iter().position(|own| own.address == node.address);
+    let indexes: Vec<Option<usize>> = nodes.iter().map(index_of).collect();
     let phases = trial.phases.iter_mut().map(|phase| &mut phase.demand);
     for demand in phases.chain(trial.intervals.iter_mut().map(|interval| &mut interval.demand)) {
         *demand =
-            places.iter().map(|&at| *at.and_then(|at| demand.get(at)).unwrap_or(&0)).collect();
+            indexes.iter().map(|&at| *at.and_then(|at| demand.get(at)).unwrap_or(&0)).collect();
     }
     let own =
         |(node, at): (&NodeStats, &Option<usize>)| at.map_or(node, |at| &trial.nodes[at]).clone();
-    trial.nodes = nodes.iter().zip(&places).map(own).collect();
+    trial.nodes = nodes.iter().zip(&indexes).map(own).collect();
 }
 
-/// Sets the increments of all slices against what Redis holds, which slice 0 alone read.
+/// Compares the increments of all slices with what Redis holds, which only slice 0 read.
 fn audit(trial: &mut Trial, first: &Trial) {
     if let (Some(sum), Some(read)) = (&mut trial.counters, &first.counters) {
         sum.stored = read.stored;

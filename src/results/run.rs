@@ -23,7 +23,7 @@ pub struct Run {
     /// The path that `--sweep` varied.
     pub sweep: Option<String>,
     pub slice: Option<Slice>,
-    /// In the order played: with `--repeat`, one round of all trials after another.
+    /// In the order run: with `--repeat`, one round of all trials after another.
     pub trials: Vec<Trial>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// How a trial fares during the spike.
+/// How a trial does during the spike.
 #[derive(Clone)]
 pub struct Spike {
     pub name: String,
@@ -37,8 +37,8 @@ pub fn spike(name: &str) -> Spike {
     }
 }
 
-/// One shard drowns.
-pub fn drowning() -> Spike {
+/// One shard is overloaded.
+pub fn overloaded() -> Spike {
     Spike { timed_out: 0.38, p99_ms: 250.0, demand: vec![23_500, 840, 860], ..spike("none") }
 }
 
@@ -96,7 +96,7 @@ impl Spike {
         };
         let calm = Self { p99_ms: 0.3, demand: vec![800; self.demand.len()], ..spike("") };
         for (name, steps, rate) in PHASES {
-            if name == "sale" { self } else { &calm }.play(&mut trial, name, steps, rate);
+            if name == "sale" { self } else { &calm }.add_phase(&mut trial, name, steps, rate);
         }
         let queries = trial.intervals.iter().map(|interval| interval.origin_queries).sum();
         let peak_in_use = trial.intervals.iter().map(|i| i.origin_in_use).max().unwrap();
@@ -109,7 +109,7 @@ impl Spike {
         trial
     }
 
-    fn play(&self, trial: &mut Trial, name: &str, steps: u32, rate: u64) {
+    fn add_phase(&self, trial: &mut Trial, name: &str, steps: u32, rate: u64) {
         let (start_s, duration_s) =
             (trial.intervals.len() as f64 * STEP_S, f64::from(steps) * STEP_S);
         let over = |per_second: u64, seconds: f64| (per_second as f64 * seconds) as u64;
@@ -125,8 +125,8 @@ impl Spike {
             ..Phase::default()
         };
         for step in 0..steps {
-            let wobble = 1.0 - f64::from((step * 7 + self.name.len() as u32) % 5) * 0.04;
-            let stats = self.stats(over(rate, STEP_S), wobble);
+            let jitter = 1.0 - f64::from((step * 7 + self.name.len() as u32) % 5) * 0.04;
+            let stats = self.stats(over(rate, STEP_S), jitter);
             phase.stats.add(&stats);
             trial.intervals.push(Interval {
                 start_s: start_s + f64::from(step) * STEP_S,
@@ -144,7 +144,7 @@ impl Spike {
         trial.phases.push(phase);
     }
 
-    fn stats(&self, offered: u64, wobble: f64) -> Stats {
+    fn stats(&self, offered: u64, jitter: f64) -> Stats {
         let part = |share: f64| (offered as f64 * share).round() as u64;
         let (shed, timed_out) = (part(self.shed), part(self.timed_out));
         Stats {
@@ -154,7 +154,7 @@ impl Spike {
             timed_out,
             missed_goal: shed + timed_out,
             stale: Some(part(self.stale)),
-            latency_ms: times(offered - shed, self.p99_ms * wobble),
+            latency_ms: times(offered - shed, self.p99_ms * jitter),
             stale_age_ms: times(part(self.stale), self.oldest_ms),
             ..Stats::default()
         }
@@ -174,7 +174,7 @@ pub fn fault(label: &str, start_s: f64, end_s: f64) -> Fault {
 
 impl Trial {
     /// Makes half the requests that were due in these seconds miss the goal.
-    pub fn ailing(mut self, seconds: std::ops::Range<f64>) -> Self {
+    pub fn unhealthy(mut self, seconds: std::ops::Range<f64>) -> Self {
         for interval in self.intervals.iter_mut().filter(|i| seconds.contains(&i.start_s)) {
             let stats = &mut interval.stats;
             stats.failed = stats.ok / 2;

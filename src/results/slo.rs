@@ -1,4 +1,4 @@
-//! Holds a phase against the `slo`.
+//! Checks a phase against the `slo`.
 
 use super::{Audience, Phase, Slo, Stats, Verdict};
 
@@ -6,7 +6,7 @@ use super::{Audience, Phase, Slo, Stats, Verdict};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Breach {
     Success(f64),
-    Latency { percentile: &'static str, ms: f64 },
+    Latency { percentile: f64, ms: f64 },
     Staleness { ms: f64 },
 }
 
@@ -36,9 +36,9 @@ impl Slo {
         }
         let latency = &stats.latency_ms;
         for (percentile, measured, bound) in [
-            ("p50", latency.p50, self.p50_ms),
-            ("p99", latency.p99, self.p99_ms),
-            ("p99.9", latency.p999, self.p999_ms),
+            (50.0, latency.p50, self.p50_ms),
+            (99.0, latency.p99, self.p99_ms),
+            (99.9, latency.p999, self.p999_ms),
         ] {
             breaches.extend(over(measured, bound).map(|ms| Breach::Latency { percentile, ms }));
         }
@@ -49,7 +49,7 @@ impl Slo {
 
     pub fn verdict(&self, phase: &Phase) -> Verdict {
         let breaches = self.breaches(phase);
-        // A late generator makes answers slow, never old.
+        // A late generator makes answers slow, never stale.
         let too_old = breaches.iter().any(|breach| matches!(breach, Breach::Staleness { .. }));
         if breaches.is_empty() {
             Verdict::Pass

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Distribution;
 
-/// Requests belong to the moment they were due: `offered = ok + shed + timed_out + failed`.
+/// A request counts at the time it was due. `offered = ok + shed + timed_out + failed`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
     pub offered: u64,

@@ -63,8 +63,8 @@ impl Run {
             _ => return Err(damaged("it names no `format`".into())),
         }
         for field in ["capacity", "trials"] {
-            if let Some(flaw) = flaw(&json[field]) {
-                return Err(damaged(format!("{field}{flaw}")));
+            if let Some(invalid_value) = invalid_value(&json[field]) {
+                return Err(damaged(format!("{field}{invalid_value}")));
             }
         }
         migrate(&mut json);
@@ -73,18 +73,18 @@ impl Run {
 }
 
 /// The path to a value that its type allows but no run can produce, and what is wrong with it.
-fn flaw(value: &Value) -> Option<String> {
+fn invalid_value(value: &Value) -> Option<String> {
     match value {
         Value::Number(number) => {
             (number.as_f64()?.abs() > LARGEST).then(|| format!(": {number} is out of range"))
         }
         Value::Array(items) => iter::zip(0.., items)
-            .find_map(|(index, item)| Some(format!("[{index}]{}", flaw(item)?))),
+            .find_map(|(index, item)| Some(format!("[{index}]{}", invalid_value(item)?))),
         Value::Object(fields) => fields.iter().find_map(|(name, field)| match field {
             Value::String(text) if name == "histogram" => distribution::decode(text)
                 .is_none()
                 .then(|| ".histogram: not an encoded histogram".to_owned()),
-            _ => Some(format!(".{name}{}", flaw(field)?)),
+            _ => Some(format!(".{name}{}", invalid_value(field)?)),
         }),
         _ => None,
     }

@@ -1,7 +1,6 @@
 //! Adds trials up: the slices of a distributed run, or the rounds of `--repeat`.
 
 use std::cmp::Reverse;
-use std::ops::AddAssign;
 
 use super::{Costs, Counters, Detection, Fault, Interval, Origin, Phase, Stock, Trial};
 use crate::base::add_each;
@@ -70,7 +69,7 @@ impl Trial {
             let seen = self.faults[..known].iter().any(|ours| ours.is_like(fault));
             self.faults.extend((!seen).then(|| fault.clone()));
         }
-        // Each part raises the same doubt with a count of its own.
+        // Each part raises the same warning with a count of its own.
         let mut new = other.warnings.clone();
         new.retain(|warning| !self.warnings.iter().any(|known| known.is_of_same_kind(warning)));
         self.warnings.extend(new);
@@ -78,7 +77,7 @@ impl Trial {
 }
 
 fn add_counts(sums: &mut Vec<u64>, parts: &[u64]) {
-    add_each(sums, parts, |sum, part| sum.add_assign(part));
+    add_each(sums, parts, |sum, part| *sum += part);
 }
 
 fn add_optional<T: Clone>(sum: &mut Option<T>, part: Option<&T>, add: impl Fn(&mut T, &T)) {
@@ -177,7 +176,7 @@ impl Costs {
         self.retries += other.retries;
         self.waits += other.waits;
         self.waited_s += other.waited_s;
-        // These are sizes, which every part sees whole.
+        // Every part reports the whole of these sizes, so they do not add up.
         self.extra_keys = self.extra_keys.max(other.extra_keys);
         self.extra_bytes = self.extra_bytes.max(other.extra_bytes);
         self.app_bytes = self.app_bytes.max(other.app_bytes);

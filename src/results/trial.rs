@@ -112,7 +112,7 @@ pub enum Audience {
 pub struct Phase {
     pub name: String,
     pub start_s: f64,
-    /// As played, which is less than planned in a trial that was cut short.
+    /// As run, which is less than planned in a trial that was cut short.
     pub duration_s: f64,
     pub warmup: bool,
     /// True for `rate: max`.
@@ -173,7 +173,7 @@ pub struct Generator {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Search {
-    /// True if the generator, or the search's range, ran out before the mitigation did.
+    /// True if the generator, or the search's range, reached its limit before the mitigation did.
     pub at_least: bool,
     /// Requests per second in the busiest phase at the scale found.
     pub rate: Option<f64>,
@@ -273,7 +273,7 @@ pub struct Fault {
     pub recovery_s: Option<f64>,
 }
 
-/// A detector against the truth, which the generator knows.
+/// A detector's score against the keys that the generator really made hot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Detection {
     pub detector: String,

@@ -1,4 +1,4 @@
-//! Doubts about a measurement. Each says what to change.
+//! Warnings about a measurement. Each says what to change.
 
 use std::fmt;
 use std::mem::discriminant;
@@ -17,13 +17,13 @@ pub enum Warning {
     Hiccup { lag_max_ms: f64 },
     /// Judged: reads found no value, and there is no origin to fill it.
     Misses { share: f64 },
-    /// Judged: the audit misses acknowledged writes, and no fault explains it.
+    /// Judged: Redis lacks acknowledged writes, and no fault explains it.
     LostWrites { count: u64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
     StalenessUnknown,
     /// Judged: no request was of the kind that the goal is about.
     NothingToJudge,
-    /// Flat out, a limited node still had time to spare, so the figure is not that node's limit.
+    /// At the maximum rate a limited node was not saturated, so the figure is below its limit.
     NodeNotFull,
     /// Requests timed out waiting for a connection while the nodes had time to spare.
     PoolLimit { timeouts: u64 },

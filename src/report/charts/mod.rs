@@ -32,19 +32,18 @@ pub fn all(summary: &Summary) -> Vec<Picture> {
     CHARTS.into_iter().filter_map(|(name, chart)| chart(summary, name)).collect()
 }
 
-fn picture(summary: &Summary, name: &'static str, subject: &str, lede: &str) -> Picture {
-    let incomplete = if summary.run.complete { "" } else { " (incomplete)" };
-    let title = format!("{}{incomplete}: {subject}", summary.run.name);
-    Picture::new(name, title, lede.into(), summary.setting())
+fn picture(summary: &Summary, name: &'static str, subject: &str, caption: &str) -> Picture {
+    let title = format!("{}: {subject}", summary.run_name());
+    Picture::new(name, title, caption.into(), summary.subtitle())
 }
 
 fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
     let headline = summary.headline();
-    let mut picture = Picture::new(name, headline.claim, headline.caveats, summary.setting());
+    let mut picture = Picture::new(name, headline.claim, headline.caveats, summary.subtitle());
     let Some(first) = summary.entries.first() else { return Some(picture) };
     picture.row(&[&Scoreboard::of(summary).bar_table(&summary.leading_metrics())]);
 
-    // Where no node is short of capacity and there is an origin, the origin is the story.
+    // If no node is overloaded, the origin's load says more than the nodes' demand.
     let capacity = Metric::Peak.limit(summary).map(|(capacity, _)| capacity);
     let overloaded = capacity.is_some() && Metric::Peak.of(first) > capacity;
     let p99 = over_time::p99(summary);
@@ -60,9 +59,9 @@ fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
 }
 
 fn latency(summary: &Summary, name: &'static str) -> Option<Picture> {
-    let lede = "From the moment a request was due to its answer, its error or its last timeout. \
+    let caption = "From the moment a request was due to its answer, its error or its last timeout. \
                 Shed requests have no latency, and are shown as a cost.";
-    let mut picture = picture(summary, name, "latency by percentile", lede);
+    let mut picture = picture(summary, name, "latency by percentile", caption);
     picture.row(&[&plots::percentiles(summary)]);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[
         Metric::Served,
@@ -73,17 +72,17 @@ fn latency(summary: &Summary, name: &'static str) -> Option<Picture> {
 }
 
 fn timeline(summary: &Summary, name: &'static str) -> Option<Picture> {
-    let lede = "Each request counts at the moment it was due. A gap in a line is a time with no \
+    let caption = "Each request counts at the moment it was due. A gap in a line is a time with no \
                 answers.";
-    let mut picture = picture(summary, name, "the run over time", lede);
+    let mut picture = picture(summary, name, "the run over time", caption);
     picture.row(&[&over_time::outcomes(summary)]);
     picture.row(&[&over_time::p99_under_outcomes(summary)]);
     Some(picture)
 }
 
 fn skew(summary: &Summary, name: &'static str) -> Option<Picture> {
-    let lede = "Demand is the commands routed to a node, whether or not it could serve them.";
-    let mut picture = picture(summary, name, "where the load lands", lede);
+    let caption = "Demand is the commands routed to a node, whether or not it could serve them.";
+    let mut picture = picture(summary, name, "where the load lands", caption);
     picture.row(&[&nodes::demand(summary)]);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[Metric::Peak, Metric::Skew])]);
     Some(picture)
@@ -91,8 +90,8 @@ fn skew(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn origin(summary: &Summary, name: &'static str) -> Option<Picture> {
     summary.has(Metric::OriginQueries).then_some(())?;
-    let lede = "The bars count every phase but warm-ups; the lines show those too.";
-    let mut picture = picture(summary, name, "what reaches the database", lede);
+    let caption = "The bars count every phase but warm-ups; the lines show those too.";
+    let mut picture = picture(summary, name, "what reaches the database", caption);
     let scoreboard = Scoreboard::of(summary);
     picture.row(&[&scoreboard.bar_table(&[Metric::OriginQueries, Metric::OriginPool])]);
     picture.row(&[&over_time::origin_queries(summary), &over_time::origin_pool(summary)]);
@@ -106,9 +105,9 @@ fn origin(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn staleness(summary: &Summary, name: &'static str) -> Option<Picture> {
     (summary.shows(Metric::Oldest) || Metric::Oldest.limit(summary).is_some()).then_some(())?;
-    let lede =
+    let caption =
         "Down is faster and left is fresher. A hollow point is a trial that misses the goal.";
-    let mut picture = picture(summary, name, "speed against freshness", lede);
+    let mut picture = picture(summary, name, "speed against freshness", caption);
     picture.row(&[&plots::p99_against_age(summary)]);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[Metric::Stale, Metric::Oldest])]);
     Some(picture)
@@ -116,10 +115,10 @@ fn staleness(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn detection(summary: &Summary, name: &'static str) -> Option<Picture> {
     summary.entries.iter().find(|entry| entry.trial.detection.is_some())?;
-    let lede = summary.quickest_detector().unwrap_or_default().replace("Detection: ", "")
+    let caption = summary.quickest_detector("").unwrap_or_default()
         + " Precision is the share of flagged time in which a key was hot; recall, the share of hot \
            time in which it was flagged.";
-    let mut picture = picture(summary, name, "finding the hot key", &lede);
+    let mut picture = picture(summary, name, "finding the hot key", &caption);
     let scoreboard = Scoreboard::of(summary);
     picture.row(&[&scoreboard.bars(&[Metric::Detection, Metric::Precision, Metric::Recall])]);
     picture.row(&[&scoreboard.bar_table(&[Metric::Served, Metric::DetectorCommands])]);
@@ -128,9 +127,9 @@ fn detection(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn headroom(summary: &Summary, name: &'static str) -> Option<Picture> {
     summary.has(Metric::Headroom).then_some(())?;
-    let lede = "Rates are those of the busiest phase. “At least” means that the generator or the \
-                search ran out first.";
-    let mut picture = picture(summary, name, "how much each trial withstands", lede);
+    let caption = "Rates are those of the busiest phase. “At least” means that the generator or \
+                   the search ran out first.";
+    let mut picture = picture(summary, name, "how much each trial withstands", caption);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[Metric::Headroom])]);
     picture.row(&[&plots::search(summary)]);
     Some(picture)
@@ -138,8 +137,8 @@ fn headroom(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn sweep(summary: &Summary, name: &'static str) -> Option<Picture> {
     let subject = format!("benefit and cost against {}", summary.run.sweep.as_ref()?);
-    let lede = "A hollow point is a trial that misses the goal.";
-    let mut picture = picture(summary, name, &subject, summary.goal().map_or("", |_| lede));
+    let caption = "A hollow point is a trial that misses the goal.";
+    let mut picture = picture(summary, name, &subject, summary.goal().map_or("", |_| caption));
     let plots = plots::against_setting(summary);
     for pair in plots.chunks(2) {
         match pair {

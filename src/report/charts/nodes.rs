@@ -3,7 +3,7 @@
 use super::scoreboard::limit;
 use crate::base::figures::rate;
 use crate::report::draw::{Axis, Column, Columns, Stack};
-use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit, role};
 use crate::results::{NodeStats, Role};
 
 pub fn demand(summary: &Summary) -> Columns {
@@ -23,8 +23,8 @@ pub fn demand(summary: &Summary) -> Columns {
     let values = stacks.iter().flat_map(|stack| &stack.columns).map(|column| column.value);
     let axis = Axis::fitting(values.chain(limit.map(|limit| limit.value)), Unit::PerSecond);
     let mut nodes = summary.entries.iter().flat_map(|entry| &entry.trial.nodes);
-    let key = if nodes.any(|node| node.role == Role::Replica) { " (replicas pale)" } else { "" };
-    let title = format!("Demand on each node{}{key}", summary.during());
+    let legend = if nodes.any(|node| node.role == Role::Replica) { " (replicas pale)" } else { "" };
+    let title = format!("Demand on each node{}{legend}", summary.during());
     Columns { title, axis: axis.padded(0.08), limit, height: 310.0, stacks }
 }
 
@@ -33,9 +33,9 @@ fn columns(entry: &TrialSummary) -> Vec<Column> {
         entry.trial.nodes.iter().zip(&entry.phase.demand).collect();
     nodes.sort_by_key(|(node, _)| (node.shard, node.role == Role::Replica));
     let column = |(node, &commands): (&NodeStats, &u64)| {
-        let (value, pale) =
-            (entry.rate(commands, entry.phase.duration_s), node.role == Role::Replica);
-        let role = if pale { "replica" } else { "primary" };
+        let value = entry.rate(commands, entry.phase.duration_s);
+        let pale = node.role == Role::Replica;
+        let role = role(node);
         let tip = format!("{} · shard {}, {role}: {}", entry.label, node.shard, rate(value));
         Column { value, pale, label: node.shard.to_string(), tip }
     };

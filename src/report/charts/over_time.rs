@@ -1,11 +1,12 @@
 //! Panels with time along the bottom.
 
 use super::scoreboard::limit;
+use crate::base::distinct;
 use crate::base::figures::{percent, rate, seconds};
 use crate::report::draw::{
-    Axis, Band, BandKind, Labels, Limit, Lines, Point, Series, Slice, Strip, Strips,
+    Axis, Band, BandKind, Labels, Limit, Lines, Point, Segment, Series, Strip, Strips,
 };
-use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit, range};
 use crate::results::{Audience, Fault, Interval, Phase};
 
 type Reading = fn(&TrialSummary, &Interval) -> Option<f64>;
@@ -48,14 +49,15 @@ fn lines(
             let (x, y) = (interval.start_s + interval.duration_s / 2.0, read(entry, interval)?);
             let rounds = entry.rounds.iter();
             let rounds = rounds.filter_map(|round| read(round, round.trial.intervals.get(index)?));
-            let spread = rounds.clone().reduce(f64::min).zip(rounds.reduce(f64::max));
+            let spread = range(rounds);
             let tip = format!("{} at {:.1} s", unit.show(y), interval.start_s);
             Some(Point { x, y, spread, tip, dot: None })
         };
         let points: Vec<Option<Point>> =
             entry.trial.intervals.iter().enumerate().map(point).collect();
-        let (name, pen) = (entry.label.clone(), super::pens::pen(summary, entry));
-        Series { trial: entry.index, name, pen, level: plateau(&points, unit), points }
+        let name = entry.label.clone();
+        let pen = super::pens::pen(summary, entry);
+        Series { trial: entry.index, name, pen, level: label_height(&points, unit), points }
     };
     let series: Vec<Series> = summary.entries.iter().map(series).collect();
     let points = series.iter().flat_map(|series| series.points.iter().flatten());
@@ -64,9 +66,9 @@ fn lines(
     Lines { bands: bands(summary), y_limit, ..Lines::new(title.into(), time(summary), y, series) }
 }
 
-/// The height that a line keeps while it is high, by which a reader tells it from the others.
-/// Latency has stray peaks, but the peak of a stampede is the point.
-fn plateau(points: &[Option<Point>], unit: Unit) -> Option<f64> {
+/// The height at which to label a line. For latency it ignores stray peaks; for other figures,
+/// such as a stampede's queries, the peak is what matters.
+fn label_height(points: &[Option<Point>], unit: Unit) -> Option<f64> {
     let mut heights: Vec<f64> = points.iter().flatten().map(|point| point.y).collect();
     heights.sort_by(f64::total_cmp);
     if unit == Unit::Millis { heights.get(heights.len() * 4 / 5) } else { heights.last() }.copied()
@@ -79,15 +81,16 @@ pub fn outcomes(summary: &Summary) -> Strips {
         pen: super::pens::pen(summary, entry),
         notes: notes(entry),
         faults: fault_bands(summary, &entry.trial.faults),
-        slices: entry.trial.intervals.iter().map(|interval| slice(entry, interval)).collect(),
+        segments: entry.trial.intervals.iter().map(|interval| segment(entry, interval)).collect(),
     };
     let strips: Vec<Strip> = summary.entries.iter().map(strip).collect();
-    let offered = strips.iter().flat_map(|strip| &strip.slices).map(|s| s.served + s.shed + s.lost);
+    let offered =
+        strips.iter().flat_map(|strip| &strip.segments).map(|s| s.served + s.shed + s.lost);
     let y = Axis::fitting(offered, Unit::PerSecond).padded(0.15);
     Strips { title: "Requests served".into(), x: time(summary), y, bands: bands(summary), strips }
 }
 
-fn slice(entry: &TrialSummary, interval: &Interval) -> Slice {
+fn segment(entry: &TrialSummary, interval: &Interval) -> Segment {
     let stats = &interval.stats;
     let [served, shed, lost] = [stats.ok, stats.shed, stats.timed_out + stats.failed]
         .map(|count| entry.rate(count, interval.duration_s));
@@ -99,7 +102,7 @@ fn slice(entry: &TrialSummary, interval: &Interval) -> Slice {
         rate(lost),
         interval.start_s
     );
-    Slice { from: interval.start_s, to: interval.end_s(), served, shed, lost, tip }
+    Segment { from: interval.start_s, to: interval.end_s(), served, shed, lost, tip }
 }
 
 fn notes(entry: &TrialSummary) -> Vec<(String, bool)> {
@@ -121,10 +124,8 @@ fn time(summary: &Summary) -> Axis {
 
 /// The phases, and each fault once, although every trial meets it at a slightly different time.
 fn bands(summary: &Summary) -> Vec<Band> {
-    let mut faults: Vec<Fault> = Vec::new();
-    for fault in summary.entries.iter().flat_map(|entry| &entry.trial.faults) {
-        faults.extend((!faults.iter().any(|known| known.is_like(fault))).then(|| fault.clone()));
-    }
+    let faults = summary.entries.iter().flat_map(|entry| &entry.trial.faults);
+    let mut faults = distinct(faults.cloned(), Fault::is_like);
     for fault in &mut faults {
         let meets = |entry: &&TrialSummary| entry.trial.faults.iter().any(|own| own.is_like(fault));
         if let [only] = summary.entries.iter().filter(meets).collect::<Vec<_>>()[..]
@@ -142,13 +143,15 @@ fn phase_bands(summary: &Summary, entry: &TrialSummary) -> Vec<Band> {
     let band = |phase: &Phase| Band {
         from: phase.start_s,
         to: phase.start_s + phase.duration_s,
-        label: match phase.warmup && !phase.name.contains("warm") {
-            true => format!("{} (warm-up)", phase.name),
-            false => phase.name.clone(),
+        label: if phase.warmup && !phase.name.contains("warm") {
+            format!("{} (warm-up)", phase.name)
+        } else {
+            phase.name.clone()
         },
-        kind: match summary.focus.as_ref() == Some(&phase.name) {
-            true => BandKind::Focus,
-            false => BandKind::Phase,
+        kind: if summary.focus.as_ref() == Some(&phase.name) {
+            BandKind::Focus
+        } else {
+            BandKind::Phase
         },
     };
     phases.iter().filter(|_| phases.len() > 1).map(band).collect()

@@ -6,10 +6,10 @@ use crate::report::summary::{Summary, TrialSummary};
 /// In a sweep of several mitigations, the colour tells the mitigation and the dash the value.
 pub fn pen(summary: &Summary, entry: &TrialSummary) -> Pen {
     let series = summary.series();
-    let place = |(colour, entries): (usize, &Vec<&TrialSummary>)| {
+    let pen_in = |(colour, entries): (usize, &Vec<&TrialSummary>)| {
         Some(Pen::new(colour, entries.iter().position(|other| other.index == entry.index)?))
     };
     let several = series.iter().filter(|entries| entries.len() > 1).count() > 1;
-    let swept = series.iter().enumerate().find_map(place).filter(|_| several);
+    let swept = series.iter().enumerate().find_map(pen_in).filter(|_| several);
     swept.unwrap_or_else(|| Pen::nth(entry.index))
 }

@@ -1,10 +1,11 @@
-//! Panels that set one figure against another.
+//! Panels that plot one figure against another.
 
 use super::pens::pen;
 use super::scoreboard::limit;
+use crate::base::distinct;
 use crate::base::figures::{digits, millis};
 use crate::report::draw::{Axis, Labels, Limit, Lines, Point, Series};
-use crate::report::summary::{Metric, Summary, TrialSummary, Unit};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit, range};
 use crate::results::{Step, Verdict};
 
 fn series(summary: &Summary, entry: &TrialSummary, points: Vec<Option<Point>>) -> Series {
@@ -54,7 +55,7 @@ pub fn percentiles(summary: &Summary) -> Lines {
             let quantile = 1.0 - 10f64.powf(-nines);
             let rounds = rounds.iter().filter(|round| !round.is_empty());
             let rounds = rounds.map(|round| round.value_at_quantile(quantile) as f64 / 1e3);
-            let spread = rounds.clone().reduce(f64::min).zip(rounds.reduce(f64::max));
+            let spread = range(rounds);
             let y = pooled.value_at_quantile(quantile) as f64 / 1e3;
             // The curve ends where there are too few samples to speak of such a percentile.
             (pooled.len() as f64 >= 10f64.powf(nines)).then(|| Point {
@@ -72,7 +73,7 @@ pub fn percentiles(summary: &Summary) -> Lines {
     let y_limit = limit(summary, Metric::P99).map(|limit| Limit { label: "goal for p99", ..limit });
     let (x, y) =
         (Axis::with_ticks(0.0, 4.0, ticks.into()), heights(&curves, y_limit, Unit::Millis));
-    let title = Metric::P99.title(summary).replace("p99 latency", "Latency") + &summary.during();
+    let title = format!("Latency{}{}", summary.of_audience(), summary.during());
     Lines { height: 420.0, y_limit, ..Lines::new(title, x, y, curves) }
 }
 
@@ -118,14 +119,13 @@ pub fn search(summary: &Summary) -> Lines {
     Lines { x_title: "step".into(), ..Lines::new(title, x, y, paths) }
 }
 
-/// What the swept setting buys and what it costs: a panel for each figure that it moves.
+/// The benefits and costs of the swept setting: a panel for each figure that it changes.
 pub fn against_setting(summary: &Summary) -> Vec<Lines> {
     use Metric::*;
     let moves = |metric: &Metric| {
         summary.series().iter().any(|entries| {
             let values = entries.iter().filter_map(|entry| metric.of(entry));
-            let range = values.clone().reduce(f64::min).zip(values.reduce(f64::max));
-            range.is_some_and(|(least, most)| most > least * 1.1)
+            range(values).is_some_and(|(least, most)| most > least * 1.1)
         })
     };
     let benefits = [Headroom, Peak, OriginQueries, Recovery, Detection].into_iter().filter(moves);
@@ -137,13 +137,11 @@ pub fn against_setting(summary: &Summary) -> Vec<Lines> {
 
 fn swept(summary: &Summary, side: &str, metric: Metric) -> Lines {
     let all = summary.series();
-    let mut values: Vec<String> = Vec::new();
-    for value in summary.entries.iter().filter_map(|entry| entry.trial.swept.as_ref()) {
-        values.extend((!values.contains(value)).then(|| value.clone()));
-    }
+    let values = summary.entries.iter().filter_map(|entry| entry.trial.swept.clone());
+    let values = distinct(values, PartialEq::eq);
     let line = |entries: &Vec<&TrialSummary>| {
         let point = |(x, value): (u32, &String)| {
-            // An entry that the setting does not change was played once, and holds for all values.
+            // An entry that the setting does not change ran once, and holds for all values.
             let holds =
                 |entry: &&&TrialSummary| entry.trial.swept.as_ref().is_none_or(|own| own == value);
             let entry = entries.iter().find(holds)?;

@@ -23,7 +23,7 @@ impl<'a> Scoreboard<'a> {
         BarTable { remarks_title: Some(title), ..self.bars(metrics) }
     }
 
-    /// For a picture that shows the costs on another board.
+    /// For a picture that shows the costs in another panel.
     pub fn bars(&self, metrics: &[Metric]) -> BarTable {
         let row = |&(entry, pen): &(&TrialSummary, Pen)| {
             let colour = match entry.trial.verdict {
@@ -31,7 +31,8 @@ impl<'a> Scoreboard<'a> {
                 Some(Verdict::Fail) => BAD,
                 _ => UNSURE,
             };
-            let (name, verdict) = (entry.label.clone(), (entry.verdict(), colour));
+            let name = entry.label.clone();
+            let verdict = (entry.trial.verdict.map_or("", Verdict::word), colour);
             Row { trial: entry.index, name, pen, verdict, remarks: entry.remarks() }
         };
         BarTable {
@@ -52,9 +53,9 @@ impl<'a> Scoreboard<'a> {
             },
             tip: format!("{} · {title}: {}", entry.label, metric.label_with_spread(entry)),
             rest: match metric {
-                Metric::Served => error(entry.stats()),
+                Metric::Served => unserved(entry.stats()),
                 Metric::GroupServed(index) => {
-                    entry.trial.groups.get(index).map_or(vec![], |group| error(&group.stats))
+                    entry.trial.groups.get(index).map_or(vec![], |group| unserved(&group.stats))
                 }
                 _ => Vec::new(),
             },
@@ -72,8 +73,8 @@ pub fn limit(summary: &Summary, metric: Metric) -> Option<Limit> {
     metric.limit(summary).map(|(value, label)| Limit { value, label })
 }
 
-fn error(stats: &Stats) -> Vec<Rest> {
-    // One word for both only where neither is a rounding error beside the other.
+fn unserved(stats: &Stats) -> Vec<Rest> {
+    // Timeouts and failures share a bar, called "timed out" if failures are under 1% of it.
     let lost = if stats.failed * 100 <= stats.timed_out { "timed out" } else { "failed" };
     let parts = [(stats.shed, "shed", SHED), (stats.timed_out + stats.failed, lost, LOST)];
     let rest = |(count, word, colour)| {

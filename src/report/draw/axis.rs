@@ -1,4 +1,4 @@
-//! From a value to its place along an axis, and the ticks to mark there.
+//! From a value to its position along an axis, and the ticks to mark there.
 
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
@@ -60,7 +60,7 @@ impl Axis {
     }
 
     /// From 0 to 1. A value beyond an end is put at that end.
-    pub fn place(&self, value: f64) -> f64 {
+    pub fn position(&self, value: f64) -> f64 {
         let value = value.max(self.least).min(self.most);
         if self.log {
             (value / self.least).ln() / (self.most / self.least).ln()

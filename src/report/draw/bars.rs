@@ -1,4 +1,4 @@
-//! A board with a row per trial: its name, a bar for each figure, and its verdict and cost.
+//! A table with a row per trial: its name, a bar for each figure, and its verdict and cost.
 
 use plotters::style::RGBColor;
 
@@ -127,7 +127,7 @@ impl Bars {
         let overhang = |bar: &Bar| {
             let end = bar.spread.map(|spread| spread.1).or(bar.value).filter(|v| v.is_finite())?;
             let room = cell.width() + GAP - 32.0 - Font::BODY.width(&bar.label);
-            Some(room / self.axis.place(end).max(0.01))
+            Some(room / self.axis.position(end).max(0.01))
         };
         let fitted = self.bars.iter().filter(|_| !self.shares).filter_map(overhang);
         let width = fitted.fold(cell.width() - 4.0, f64::min).max(cell.width() / 4.0);
@@ -135,7 +135,7 @@ impl Bars {
         canvas.x_axis(plot, &self.axis);
         canvas.line([(plot.left, plot.top), (plot.left, plot.bottom)], Pen::solid(RULE), 1.0);
         if let Some(limit) = self.limit {
-            let x = plot.across(self.axis.place(limit.value));
+            let x = plot.across(self.axis.position(limit.value));
             let half = Limit::FONT.width(limit.label) / 2.0;
             let centre = x.min(cell.right + GAP - 12.0 - half).max(cell.left + half);
             canvas.text(limit.label, Limit::FONT, (centre, plot.top - 9.0), Align::Centre);
@@ -145,7 +145,7 @@ impl Bars {
     }
 
     fn bar(&self, canvas: &mut Canvas, bar: &Bar, pen: Pen, lane: Area) {
-        let (x, y) = (|value: f64| lane.across(self.axis.place(value)), lane.up(0.5));
+        let (x, y) = (|value: f64| lane.across(self.axis.position(value)), lane.up(0.5));
         let Some(value) = bar.value.filter(|value| value.is_finite()) else {
             let font = Font::BODY.coloured(if bar.value.is_some() { BAD } else { MUTED });
             return canvas.text(&bar.label, font, (lane.left + 8.0, y), Align::Left);
@@ -177,14 +177,14 @@ impl Bars {
             }
             for (area, rest) in parts {
                 let font = Font::SMALL.coloured(INK);
-                let places =
+                let positions =
                     [((area.across(0.5), y), Align::Centre), ((area.right - 6.0, y), Align::Right)];
                 let mut labels = rest.labels.iter();
-                labels.find_map(|label| canvas.text_where_free(label, font, area, places));
+                labels.find_map(|label| canvas.text_where_free(label, font, area, positions));
             }
             return;
         }
-        // The paper behind a label keeps the limit's line from striking it through.
+        // The background behind a label keeps the limit's line from striking it through.
         canvas.fill(Font::BODY.area(&bar.label, (end + 7.0, y), Align::Left), PAPER);
         canvas.text(&bar.label, Font::BODY, (end + 7.0, y), Align::Left);
     }

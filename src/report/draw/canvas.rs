@@ -67,7 +67,7 @@ pub enum Align {
 }
 
 impl Font {
-    /// The room that `text` takes at `spot`, with a little air on each side.
+    /// The room that `text` takes at `spot`, with a little padding on each side.
     pub fn area(self, text: &str, (x, y): Spot, align: Align) -> Area {
         let half = self.width(text) / 2.0;
         let centre = match align {
@@ -153,15 +153,15 @@ impl Canvas {
         })
     }
 
-    /// Writes `text` at the first of `places` that is free and inside `bounds`, if there is one.
+    /// Writes `text` at the first of `positions` that is free and inside `bounds`, if there is one.
     pub fn text_where_free(
         &mut self,
         text: &str,
         font: Font,
         bounds: Area,
-        places: impl IntoIterator<Item = (Spot, Align)>,
+        positions: impl IntoIterator<Item = (Spot, Align)>,
     ) -> Option<Spot> {
-        let (spot, align) = places.into_iter().find(|&(spot, align)| {
+        let (spot, align) = positions.into_iter().find(|&(spot, align)| {
             let area = font.area(text, spot, align);
             bounds.holds(area) && !self.taken.iter().any(|taken| taken.meets(area))
         })?;

@@ -64,8 +64,8 @@ impl Panel for Columns {
             if let Some(limit) = self.limit {
                 canvas.level_line(plot, &self.axis, limit);
             }
-            let (mut edge, slack) =
-                (plot.left, (width - total(stacks, pitch)) / stacks.len() as f64);
+            let mut edge = plot.left;
+            let slack = (width - total(stacks, pitch)) / stacks.len() as f64;
             for stack in stacks {
                 let cell = need(stack, pitch) + slack;
                 let centre = edge + cell / 2.0;
@@ -96,10 +96,10 @@ impl Columns {
         labelled: bool,
     ) -> f64 {
         let first = centre - pitch * stack.columns.len() as f64 / 2.0;
-        let mut summit = plot.bottom;
-        for (place, column) in (0..).zip(&stack.columns) {
-            let left = first + pitch * f64::from(place);
-            let top = plot.up(self.axis.place(column.value));
+        let mut highest = plot.bottom;
+        for (index, column) in (0..).zip(&stack.columns) {
+            let left = first + pitch * f64::from(index);
+            let top = plot.up(self.axis.position(column.value));
             let area = Area { left, right: left + pitch - (pitch * 0.1).max(0.75), top, ..plot };
             let colour = if column.pale { stack.pen.faded() } else { stack.pen }.colour;
             canvas.with_tip(&column.tip, |canvas| canvas.fill(area, colour));
@@ -108,9 +108,9 @@ impl Columns {
                 let spot = (area.across(0.5), plot.bottom + 14.0);
                 canvas.text(&column.label, Font::SMALL, spot, Align::Centre);
             }
-            summit = summit.min(top);
+            highest = highest.min(top);
         }
-        let spot = (centre, summit - 13.0);
+        let spot = (centre, highest - 13.0);
         canvas.fill(NOTE.area(&stack.note, spot, Align::Centre), PAPER);
         canvas.text(&stack.note, NOTE, spot, Align::Centre);
         plot.bottom + if labelled { 26.0 } else { 8.0 }

@@ -12,7 +12,7 @@ pub const GUTTER: f64 = 72.0;
 /// The height of one row of small labels.
 pub const LANE: f64 = 20.0;
 
-/// A line to hold values against, such as the goal.
+/// A reference line, such as the goal.
 #[derive(Clone, Copy)]
 pub struct Limit {
     pub value: f64,
@@ -52,20 +52,20 @@ impl Canvas {
     pub(super) fn x_axis(&mut self, plot: Area, axis: &Axis) -> f64 {
         let y = plot.bottom;
         self.line([(plot.left, y), (plot.right, y)], Pen::solid(RULE), 1.0);
-        let places: Vec<f64> =
-            axis.ticks.iter().map(|(v, _)| plot.across(axis.place(*v))).collect();
+        let positions: Vec<f64> =
+            axis.ticks.iter().map(|(v, _)| plot.across(axis.position(*v))).collect();
         let labels: Vec<String> =
             axis.ticks.iter().map(|(_, label)| Font::SMALL.shorten(label, 120.0)).collect();
         let clear = |step: usize| {
-            (step..places.len()).step_by(step).all(|at| {
+            (step..positions.len()).step_by(step).all(|at| {
                 let widths = Font::SMALL.width(&labels[at]) + Font::SMALL.width(&labels[at - step]);
-                places[at] - places[at - step] >= widths / 2.0 + 10.0
+                positions[at] - positions[at - step] >= widths / 2.0 + 10.0
             })
         };
-        let step = (1..places.len()).find(|&step| clear(step)).unwrap_or(places.len().max(1));
+        let step = (1..positions.len()).find(|&step| clear(step)).unwrap_or(positions.len().max(1));
         let bounds =
             Area { left: plot.left - 60.0, right: plot.right + 60.0, top: y, bottom: y + 40.0 };
-        for (index, (&x, label)) in places.iter().zip(&labels).enumerate() {
+        for (index, (&x, label)) in positions.iter().zip(&labels).enumerate() {
             self.line([(x, y), (x, y + 5.0)], Pen::solid(RULE), 1.0);
             if index % step == 0 {
                 self.text_where_free(label, Font::SMALL, bounds, [((x, y + 18.0), Align::Centre)]);
@@ -83,7 +83,7 @@ impl Canvas {
             ..plot
         };
         for (value, label) in &axis.ticks {
-            let y = plot.up(axis.place(*value));
+            let y = plot.up(axis.position(*value));
             self.line([(plot.left, y), (plot.right, y)], Pen::solid(GRID), 1.0);
             self.text_where_free(
                 label,
@@ -96,21 +96,21 @@ impl Canvas {
     }
 
     pub(super) fn level_line(&mut self, plot: Area, axis: &Axis, limit: Limit) {
-        let y = plot.up(axis.place(limit.value));
+        let y = plot.up(axis.position(limit.value));
         self.line([(plot.left, y), (plot.right, y)], Limit::PEN, 1.25);
     }
 
-    /// Names a level limit wherever the data has left room.
+    /// Labels a horizontal limit wherever the data has left room.
     pub(super) fn level_label(&mut self, plot: Area, axis: &Axis, limit: Limit) {
-        let y = plot.up(axis.place(limit.value));
+        let y = plot.up(axis.position(limit.value));
         let along = (0..=40).rev().map(|step| plot.across(f64::from(step) / 40.0) - 5.0);
         let at = |dy| along.clone().map(move |x| ((x, y + dy), Align::Right));
-        let places = [-12.0, 12.0, -36.0].into_iter().flat_map(at);
+        let positions = [-12.0, 12.0, -36.0].into_iter().flat_map(at);
         self.text_where_free(
             limit.label,
             Limit::FONT,
             Area { top: plot.top - 44.0, ..plot },
-            places,
+            positions,
         );
     }
 
@@ -150,9 +150,9 @@ impl Canvas {
             let label =
                 Limit::FONT.shorten(&fault.label, (plot.right - x).max(x - plot.left) - 4.0);
             let heights = [0.5, 1.5, 2.5].map(|lane| lanes.top + lane * LANE);
-            let places =
+            let positions =
                 heights.into_iter().flat_map(|y| [((x, y), Align::Left), ((x, y), Align::Right)]);
-            if let Some((_, y)) = self.text_where_free(&label, Limit::FONT, lanes, places) {
+            if let Some((_, y)) = self.text_where_free(&label, Limit::FONT, lanes, positions) {
                 bottom = bottom.max(y + LANE / 2.0);
             }
         }
@@ -162,7 +162,7 @@ impl Canvas {
 
 impl Band {
     fn within(&self, plot: Area, axis: &Axis) -> Area {
-        let [left, right] = [self.from, self.to].map(|time| plot.across(axis.place(time)));
+        let [left, right] = [self.from, self.to].map(|time| plot.across(axis.position(time)));
         Area { left, right, ..plot }
     }
 }

@@ -17,7 +17,7 @@ pub fn margin(series: &[Series], most: f64) -> f64 {
 }
 
 pub fn in_margin(canvas: &mut Canvas, all: &[Series], y: &Axis, plot: Area, right: f64) {
-    let height = |series: &Series| plot.up(series.level.map_or(0.0, |level| y.place(level)));
+    let height = |series: &Series| plot.up(series.level.map_or(0.0, |level| y.position(level)));
     let mut order: Vec<&Series> = all.iter().collect();
     order.sort_by(|a, b| height(a).total_cmp(&height(b)));
     let mut heights: Vec<f64> = order.iter().map(|series| height(series)).collect();
@@ -52,12 +52,13 @@ pub fn beside(canvas: &mut Canvas, all: &[Series], plot: Area, spot: impl Fn(&Po
         let name = FONT.shorten(&series.name, plot.width() / 4.0);
         let shifts =
             (0..80).map(|n| f64::from((n + 1) / 2) * if n % 2 == 0 { 10.0 } else { -10.0 });
-        let places = shifts.flat_map(|dy| {
+        let positions = shifts.flat_map(|dy| {
             let dx = if dy.abs() > 10.0 { 30.0 } else { 12.0 };
             [((x + dx, y + dy), Align::Left), ((x - dx, y + dy), Align::Right)]
         });
         canvas.of_trial(series.trial, |canvas| {
-            let spot = canvas.text_where_free(&name, FONT.coloured(series.pen.ink()), plot, places);
+            let spot =
+                canvas.text_where_free(&name, FONT.coloured(series.pen.ink()), plot, positions);
             if let Some((to_x, to_y)) = spot.filter(|spot| (spot.1 - y).abs() > 11.0) {
                 let side = (to_x - x).signum();
                 canvas.line(

@@ -46,7 +46,7 @@ impl Lines {
     }
 
     pub(super) fn spot(&self, plot: Area, x: f64, y: f64) -> Spot {
-        (plot.across(self.x.place(x)), plot.up(self.y.place(y)))
+        (plot.across(self.x.position(x)), plot.up(self.y.position(y)))
     }
 
     fn stroke(&self, canvas: &mut Canvas, plot: Area, series: &Series) {
@@ -108,11 +108,11 @@ impl Panel for Lines {
         let points = self.series.iter().rev().flat_map(|series| series.points.iter().flatten());
         points.for_each(|point| self.mark(canvas, plot, point));
         if let Some(limit) = self.x_limit {
-            let x = plot.across(self.x.place(limit.value));
+            let x = plot.across(self.x.position(limit.value));
             canvas.line([(x, plot.top), (x, plot.bottom)], Limit::PEN, 1.25);
-            let places = [(6.0, Align::Left), (-6.0, Align::Right)];
-            let places = places.map(|(dx, align)| ((x + dx, plot.top + 12.0), align));
-            canvas.text_where_free(limit.label, Limit::FONT, plot, places);
+            let positions = [(6.0, Align::Left), (-6.0, Align::Right)];
+            let positions = positions.map(|(dx, align)| ((x + dx, plot.top + 12.0), align));
+            canvas.text_where_free(limit.label, Limit::FONT, plot, positions);
         }
         if let Some(limit) = self.y_limit {
             canvas.level_line(plot, &self.y, limit);

@@ -21,7 +21,7 @@ pub use lines::{Labels, Lines};
 pub use palette::Pen;
 pub use picture::{Panel, Picture};
 pub use series::{Point, Series};
-pub use strips::{Slice, Strip, Strips};
+pub use strips::{Segment, Strip, Strips};
 
 #[cfg(test)]
 pub use picture::parse;

@@ -25,23 +25,23 @@ pub struct Picture {
     pub name: &'static str,
     pub title: String,
     /// Under the title, as prominent as it needs to be to qualify it.
-    pub lede: String,
-    pub small_print: String,
+    pub caption: String,
+    pub subtitle: String,
     body: Canvas,
     height: f64,
 }
 
 impl Picture {
-    pub fn new(name: &'static str, title: String, lede: String, small_print: String) -> Self {
-        Self { name, title, lede, small_print, body: Canvas::default(), height: 8.0 }
+    pub fn new(name: &'static str, title: String, caption: String, subtitle: String) -> Self {
+        Self { name, title, caption, subtitle, body: Canvas::default(), height: 8.0 }
     }
 
     /// Adds panels side by side, in equal widths.
     pub fn row(&mut self, panels: &[&dyn Panel]) {
         let width = (WIDTH - 2.0 * MARGIN + GAP) / panels.len() as f64;
         let top = self.height;
-        for (place, panel) in (0..).zip(panels) {
-            let left = MARGIN + width * f64::from(place);
+        for (index, panel) in (0..).zip(panels) {
+            let left = MARGIN + width * f64::from(index);
             let bottom = panel.draw(&mut self.body, left, left + width - GAP, top);
             self.height = self.height.max(bottom + GAP - 6.0);
         }
@@ -61,8 +61,8 @@ impl Picture {
         let mut top = 24.0;
         for (text, font, most) in [
             (&self.title, title, 3),
-            (&self.lede, Font { size: 20.0, bold: false, colour: INK }, 3),
-            (&self.small_print, Font { size: 16.0, bold: false, colour: MUTED }, 5),
+            (&self.caption, Font { size: 20.0, bold: false, colour: INK }, 3),
+            (&self.subtitle, Font { size: 16.0, bold: false, colour: MUTED }, 5),
         ] {
             let lines = font.wrap(text, width, most);
             if !lines.is_empty() {

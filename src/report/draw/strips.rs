@@ -20,13 +20,13 @@ pub struct Strip {
     pub pen: Pen,
     /// Under its name; true marks bad news.
     pub notes: Vec<(String, bool)>,
-    /// As this trial met them.
+    /// At the times that they hit this trial.
     pub faults: Vec<Band>,
-    pub slices: Vec<Slice>,
+    pub segments: Vec<Segment>,
 }
 
 /// Requests per second during one interval.
-pub struct Slice {
+pub struct Segment {
     pub from: f64,
     pub to: f64,
     pub served: f64,
@@ -40,21 +40,22 @@ impl Strips {
     pub const MARGIN: f64 = 330.0;
 
     fn strip(&self, canvas: &mut Canvas, strip: &Strip, plot: Area) {
-        let spot = |x, y| (plot.across(self.x.place(x)), plot.up(self.y.place(y)));
-        let stacked = |s: &Slice| [s.served + s.shed + s.lost, s.served + s.shed, s.served];
+        let spot = |x, y| (plot.across(self.x.position(x)), plot.up(self.y.position(y)));
+        let stacked = |s: &Segment| [s.served + s.shed + s.lost, s.served + s.shed, s.served];
         for (layer, colour) in [LOST, SHED, strip.pen.colour].into_iter().enumerate() {
-            let step = |s: &Slice| [s.from, s.to].map(|time| spot(time, stacked(s)[layer]));
-            let steps = strip.slices.iter().flat_map(step);
-            let ends = strip.slices.last().zip(strip.slices.first());
+            let step = |s: &Segment| [s.from, s.to].map(|time| spot(time, stacked(s)[layer]));
+            let steps = strip.segments.iter().flat_map(step);
+            let ends = strip.segments.last().zip(strip.segments.first());
             let floor = ends.map(|(last, first)| [spot(last.to, 0.0), spot(first.from, 0.0)]);
             canvas.polygon(steps.chain(floor.into_iter().flatten()), colour);
         }
         canvas.shade(plot, &self.x, &strip.faults);
         let tips =
-            strip.slices.iter().map(|s| (spot((s.from + s.to) / 2.0, s.served), s.tip.as_str()));
+            strip.segments.iter().map(|s| (spot((s.from + s.to) / 2.0, s.served), s.tip.as_str()));
         canvas.tips(&strip.name, tips);
 
-        let (x, width) = (plot.right + 14.0, Self::MARGIN - 14.0);
+        let x = plot.right + 14.0;
+        let width = Self::MARGIN - 14.0;
         let font = Font::BODY.bold().coloured(strip.pen.ink());
         let mut y =
             canvas.lines(&font.wrap(&strip.name, width, 1), font, (x, plot.top), Align::Left);
@@ -72,14 +73,14 @@ impl Strips {
 impl Panel for Strips {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let mut plot = Area { left: left + GUTTER, right: right - Self::MARGIN, top, bottom: top };
-        let mut key = plot.right;
+        let mut legend = plot.right;
         for (label, colour) in [("failed or timed out", LOST), ("shed", SHED)] {
-            canvas.text(label, Font::SMALL, (key, top + 12.0), Align::Right);
-            key -= Font::SMALL.width(label) + 14.0;
-            canvas.fill(Area::around((key, top + 12.0), 8.0, 7.0), colour);
-            key -= 26.0;
+            canvas.text(label, Font::SMALL, (legend, top + 12.0), Align::Right);
+            legend -= Font::SMALL.width(label) + 14.0;
+            canvas.fill(Area::around((legend, top + 12.0), 8.0, 7.0), colour);
+            legend -= 26.0;
         }
-        let below = canvas.title(&self.title, plot.left, key, top);
+        let below = canvas.title(&self.title, plot.left, legend, top);
         plot.bottom = canvas.name_bands(plot, &self.x, &self.bands, below) - 16.0;
 
         // The highest tick alone gives the scale: a strip has no room for more.

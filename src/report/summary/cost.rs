@@ -1,4 +1,4 @@
-//! What each trial paid for its figures, in a few words.
+//! What each trial's mitigation cost, in a few words.
 
 use super::trial::CostSummary;
 use super::{Metric, TrialSummary};
@@ -7,7 +7,7 @@ use crate::results::{Role, Stats};
 
 /// Fewer extra commands than this per request come from retries and redirects.
 const FAN_OUT: f64 = 1.2;
-/// A p99 that doubles and is still below this is no cost to speak of.
+/// A p99 that doubles and is still below this is not reported as a cost.
 const SLOW_MS: f64 = 50.0;
 
 /// Nodes are counted against `before`.
@@ -22,7 +22,7 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
         .iter()
         .filter(|node| node.role == Role::Replica && node.demand > 0)
         .count();
-    if more_nodes == 0 && entry.trial.setup.mechanisms.iter().any(|name| name == "replicas") {
+    if more_nodes == 0 && entry.uses("replicas") {
         costs.push(format!("load on {}", counted(readers as u64, "replica")));
     }
     // Writes to replicas or an origin take several commands with no mitigation at all.
@@ -45,7 +45,7 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
     costs.extend(slower.map(|(ours, _)| format!("p99 rises to {}", millis(ours))));
     costs.extend(overheads(entry));
     if entry.trial.setup.mechanisms.is_empty() {
-        costs.extend(collateral(entry));
+        costs.extend(bystander_harm(entry));
     }
     let unmitigated = entry.index == before.index && entry.trial.setup.mechanisms.is_empty();
     if costs.is_empty() && entry.is_control(before) {
@@ -57,7 +57,10 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
 }
 
 impl TrialSummary {
-    /// False where the most popular key is hot in name only.
+    fn uses(&self, mechanism: &str) -> bool {
+        self.trial.setup.mechanisms.iter().any(|name| name == mechanism)
+    }
+    /// False if the phase names no hot key and the most popular key gets little of the traffic.
     pub(super) fn has_hot_key(&self) -> bool {
         !self.phase.hot_keys.is_empty()
             || self.phase.stats.share(self.phase.hot.offered) >= Some(0.05)
@@ -117,12 +120,15 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
     let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
     let wait = millis(costs.waited_s * 1e3 / costs.waits.max(1) as f64);
     let waits = if costs.waited_s < 0.01 { 0 } else { costs.waits };
+    // The result has one sum for waits at the limiter, for a stock quota and for a fetch.
+    let may_queue = entry.trial.stock.is_some() || entry.uses("rate_limit");
+    let reason = if may_queue { "their turn" } else { "another's fetch" };
     let copies = match costs.extra_bytes {
         0 => String::new(),
         size => format!(" ({})", bytes(size)),
     };
     let overheads = [
-        (waits, format!("{} waited {wait} on average", counted(each(costs.waits), "request"))),
+        (waits, format!("{} waited {wait} for {reason}", counted(each(costs.waits), "request"))),
         (probes, counted(each(probes), "detector command")),
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
@@ -132,8 +138,8 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
     overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()
 }
 
-/// The price of doing nothing, for those who never asked for a hot key.
-fn collateral(entry: &TrialSummary) -> Option<String> {
+/// The harm to bystanders in a trial with no mitigation.
+fn bystander_harm(entry: &TrialSummary) -> Option<String> {
     let bystanders = &entry.phase.bystanders;
     let harmed = bystanders.share(bystanders.timed_out + bystanders.failed).filter(|&s| s > 0.0)?;
     let how = if bystanders.failed == 0 { "timed out" } else { "failed" };

@@ -5,6 +5,7 @@ use std::fmt;
 use super::improvement::{Improvement, improvements};
 use super::trial::CostSummary;
 use super::{Metric, Summary, TrialSummary, list};
+use crate::base::figures::amount;
 use crate::results::Verdict;
 
 pub struct Headline {
@@ -33,7 +34,7 @@ impl<'a> Claim<'a> {
         Self { words, winner: None, metrics: Vec::new() }
     }
 
-    /// `subject`, then the two weightiest gains.
+    /// `subject`, then the two most important improvements.
     fn of_improvements(
         subject: &str,
         winner: &'a TrialSummary,
@@ -50,7 +51,7 @@ impl<'a> Claim<'a> {
         Self {
             words,
             winner: Some(winner),
-            metrics: improvements.iter().map(|g| g.metric).collect(),
+            metrics: improvements.iter().map(|it| it.metric).collect(),
         }
     }
 }
@@ -59,10 +60,10 @@ impl Summary<'_> {
     pub fn headline(&self) -> Headline {
         let claim = match self.entries.as_slice() {
             [] => Claim::without_winner("no trial was measured".into()),
-            [before, ..] => self.sweep_claim().unwrap_or_else(|| self.contest(before)),
+            [before, ..] => self.sweep_claim().unwrap_or_else(|| self.comparison_claim(before)),
         };
         let mut caveats = Vec::from_iter(claim.winner.map(|winner| {
-            // The age that the claim gives as the gain is not the cost as well.
+            // If the claim is about staleness, name the other costs instead.
             let CostSummary { items, staleness } = &winner.costs;
             let claimed =
                 staleness.filter(|_| claim.metrics.contains(&Metric::Oldest) && items.len() > 1);
@@ -75,27 +76,26 @@ impl Summary<'_> {
         }));
         let passing =
             self.entries.first().filter(|first| first.passes() && first.trial.search.is_none());
-        let bettered = passing.filter(|first| claim.winner.is_some_and(|w| w.index != first.index));
-        caveats
-            .extend(bettered.map(|first| format!("{} already meets the goal.", first.mention())));
-        caveats.extend(self.quickest_detector());
+        let outdone = passing.filter(|first| claim.winner.is_some_and(|w| w.index != first.index));
+        caveats.extend(outdone.map(|first| format!("{} already meets the goal.", first.mention())));
+        caveats.extend(self.quickest_detector("Detection: "));
         let bound = self.entries.iter().filter(|entry| entry.generator_bound());
         let bound: Vec<String> = bound.map(TrialSummary::mention).collect();
         if !bound.is_empty() {
             caveats.push(format!("The generator could not keep up in {}.", list(&bound)));
         }
-        let incomplete = if self.run.complete { "" } else { " (incomplete)" };
         Headline {
-            claim: format!("{}{incomplete}: {}", self.run.name, claim.words),
+            claim: format!("{}: {}", self.run_name(), claim.words),
             caveats: caveats.join(" "),
             metrics: claim.metrics,
         }
     }
 
     /// The first entry against the first that passes, or else the one that served most.
-    fn contest<'s>(&'s self, before: &'s TrialSummary) -> Claim<'s> {
-        let Some(after) = self.challenger(before) else { return alone(before) };
-        let (improvements, name) = (improvements(before, after), after.mention());
+    fn comparison_claim<'s>(&'s self, before: &'s TrialSummary) -> Claim<'s> {
+        let Some(after) = self.best_rival(before) else { return alone(before) };
+        let improvements = improvements(before, after);
+        let name = after.mention();
         let unmet = self.goal().is_some() && !self.entries.iter().any(TrialSummary::passes);
         let decided = self.entries.iter().all(|e| e.trial.verdict != Some(Verdict::Inconclusive));
         let opening = match (unmet, decided) {
@@ -122,21 +122,22 @@ impl Summary<'_> {
             let words = format!("{name} meets the goal, and {} does not", before.mention());
             return Claim { words, winner: Some(after), metrics: Vec::new() };
         }
-        let (name, figures) = (before.mention(), figures(before));
+        let name = before.mention();
+        let figures = figures(before);
         Claim::without_winner(format!(
             "{opening}nothing clearly improves on {name}, which {figures}"
         ))
     }
 
-    fn challenger(&self, before: &TrialSummary) -> Option<&TrialSummary> {
+    fn best_rival(&self, before: &TrialSummary) -> Option<&TrialSummary> {
         // A control shows what the fault did, and is no remedy for it.
         let rivals = self.entries[1..].iter().filter(|entry| !entry.is_control(before));
         let rivals: Vec<&TrialSummary> = rivals.filter(|entry| entry.stats().offered > 0).collect();
         if before.trial.search.is_none() && self.goal().is_some() {
-            // Where the first entry passes too, a pass alone is no news.
-            let news =
+            // Where the first entry passes too, a rival must also improve on it.
+            let stands_out =
                 |entry: &TrialSummary| !before.passes() || !improvements(before, entry).is_empty();
-            if let Some(first) = rivals.iter().find(|entry| entry.passes() && news(entry)) {
+            if let Some(first) = rivals.iter().find(|entry| entry.passes() && stands_out(entry)) {
                 return Some(first);
             }
             if before.passes() {
@@ -154,7 +155,7 @@ impl Summary<'_> {
             .reduce(|best, entry| if merit(entry) > merit(best) { entry } else { best })
     }
 
-    /// The mitigation that the swept setting matters to, at its worse value and its better one.
+    /// Compares a worse and a better value of the swept setting, for a mitigation that it affects.
     fn sweep_claim(&self) -> Option<Claim<'_>> {
         let series = self.series();
         let turning = series.iter().filter_map(|entries| {
@@ -170,7 +171,8 @@ impl Summary<'_> {
             [(first, last), (last, first)]
         });
         turning.chain(ends).find_map(|(before, after)| {
-            let (path, name) = (self.run.sweep.as_ref()?, &after.trial.name);
+            let path = self.run.sweep.as_ref()?;
+            let name = &after.trial.name;
             let (worse, better) = (before.trial.swept.as_ref()?, after.trial.swept.as_ref()?);
             let subject = format!("with {path} at {better} rather than {worse}, {name}");
             let improvements = improvements(before, after);
@@ -179,8 +181,9 @@ impl Summary<'_> {
         })
     }
 
-    /// A sentence on the detector that found every hot key soonest without being told.
-    pub fn quickest_detector(&self) -> Option<String> {
+    /// A sentence on the detector that found every hot key soonest without foresight.
+    /// `prefix` goes before a sentence that starts with a trial's name.
+    pub fn quickest_detector(&self, prefix: &str) -> Option<String> {
         let unaided = self.entries.iter().filter(|entry| !entry.trial.setup.foresight);
         let mut times: Vec<(f64, &TrialSummary)> =
             unaided.filter_map(|entry| Some((Metric::Detection.of(entry)?, entry))).collect();
@@ -189,16 +192,16 @@ impl Summary<'_> {
         let within = Metric::Detection.show(time);
         Some(match times.get(1) {
             _ if time.is_infinite() => "No detector finds every hot key.".into(),
-            None => format!("Detection: {} finds each hot key within {within}.", best.mention()),
+            None => format!("{prefix}{} finds each hot key within {within}.", best.mention()),
             Some(&(next, rival)) if next == time || Metric::Detection.overlaps(best, rival) => {
-                format!("Detection: {} and {} are about as quick.", best.mention(), rival.mention())
+                format!("{prefix}{} and {} are about as quick.", best.mention(), rival.mention())
             }
-            Some(_) => format!("Detection: {} is the quickest, within {within}.", best.mention()),
+            Some(_) => format!("{prefix}{} is the quickest, within {within}.", best.mention()),
         })
     }
 }
 
-/// The claim where no other entry is worth setting against this one.
+/// The claim where no other entry is worth comparing with this one.
 fn alone(entry: &TrialSummary) -> Claim<'_> {
     let verdict = match entry.trial.verdict {
         _ if entry.trial.search.is_some() => "",
@@ -213,11 +216,20 @@ fn alone(entry: &TrialSummary) -> Claim<'_> {
     Claim { words, winner, metrics: harms.filter(|m| m.of(entry) > Some(0.0)).collect() }
 }
 
+fn holds_up_to(entry: &TrialSummary, scale: f64) -> String {
+    let search = entry.least_headroom().search.as_ref();
+    let bound = if search.is_some_and(|search| search.at_least) { "at least" } else { "up to" };
+    match search.and_then(|search| search.rate) {
+        Some(rate) => format!("holds {bound} {} requests/s", amount(rate)),
+        None => format!("holds {bound} {}", Metric::Headroom.show(scale)),
+    }
+}
+
 /// How one entry did, as the rest of a sentence about it.
 fn figures(entry: &TrialSummary) -> String {
     match Metric::Headroom.of(entry) {
         Some(0.0) => return "meets the goal at no scale tried".into(),
-        Some(_) => return format!("has headroom for {}", Metric::Headroom.label(entry)),
+        Some(scale) => return holds_up_to(entry, scale),
         None if entry.stats().offered == 0 => return "was offered no requests".into(),
         None => {}
     }

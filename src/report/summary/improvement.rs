@@ -4,7 +4,7 @@ use super::{Metric, TrialSummary};
 use crate::base::figures::{amount, count};
 use crate::results::Audience;
 
-/// The figures that a headline may claim, the weightiest first.
+/// The figures that a headline may claim, the most important first.
 const CLAIMS: [Metric; 8] = [
     Metric::Headroom,
     Metric::Oversold,
@@ -63,7 +63,7 @@ fn describe(
     (from, to): (f64, f64),
 ) -> Improvement {
     let change = format!("from {} to {}", metric.label(before), metric.label(after));
-    let whose = match after.trial.goal.as_ref().map(|goal| goal.of).unwrap_or_default() {
+    let whose = match after.trial.audience() {
         Audience::All => "",
         Audience::Hot => "hot requests' ",
         Audience::Bystanders => "bystanders' ",
@@ -82,7 +82,8 @@ fn describe(
         }
         Metric::Oversold if to == 0.0 => {
             let units = after.trial.stock.as_ref().map_or(0, |stock| after.per_round(stock.units));
-            let (sold, excess) = (Metric::Sold.label(after), metric.label(before));
+            let sold = Metric::Sold.label(after);
+            let excess = metric.label(before);
             let of = format!("{sold} of {} units", count(units));
             return against(format!(
                 "sells {of}, where {} oversells by {excess}",

@@ -1,6 +1,6 @@
 //! The figures by which trials are compared, each defined once.
 
-use super::{Summary, TrialSummary, Unit};
+use super::{Summary, TrialSummary, Unit, range};
 use crate::base::figures::{digits, rate};
 use crate::results::{Audience, Stats};
 
@@ -38,13 +38,16 @@ pub enum Metric {
 
 impl Metric {
     pub fn of(self, entry: &TrialSummary) -> Option<f64> {
-        let (trial, stats, all) = (&entry.trial, entry.stats(), &entry.phase.stats);
+        let trial = &entry.trial;
+        let stats = entry.stats();
+        let all = &entry.phase.stats;
         let each = |count: u64| entry.per_round(count) as f64;
         let ratio = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
         let longest = |times: &mut dyn Iterator<Item = Option<f64>>| {
             times.map(|time| time.unwrap_or(f64::INFINITY)).reduce(f64::max)
         };
-        let (costs, rounds) = (&trial.costs, entry.each_round().iter());
+        let costs = &trial.costs;
+        let rounds = entry.each_round().iter();
         match self {
             Self::Served => stats.success(),
             Self::GroupServed(index) => trial.groups.get(index)?.stats.success(),
@@ -84,8 +87,7 @@ impl Metric {
 
     /// The least and the most over the rounds, if there are several.
     pub fn spread(self, entry: &TrialSummary) -> Option<(f64, f64)> {
-        let values = entry.rounds.iter().filter_map(|round| self.of(round));
-        Some((values.clone().reduce(f64::min)?, values.reduce(f64::max)?))
+        range(entry.rounds.iter().filter_map(|round| self.of(round)))
     }
 
     /// Whether the rounds of two entries leave it open which is the better.
@@ -167,11 +169,12 @@ impl Metric {
     }
 
     pub fn title(self, summary: &Summary) -> String {
-        let (who, whose) = match summary.audience() {
-            Audience::All => ("Requests", ""),
-            Audience::Hot => ("Hot requests", " of hot requests"),
-            Audience::Bystanders => ("Bystanders", " of bystanders"),
+        let who = match summary.audience() {
+            Audience::All => "Requests",
+            Audience::Hot => "Hot requests",
+            Audience::Bystanders => "Bystanders",
         };
+        let whose = summary.of_audience();
         let fixed = match self {
             Self::Served => return format!("{who} served"),
             Self::GroupServed(index) => {
@@ -218,7 +221,7 @@ impl Metric {
         }
     }
 
-    /// The line to hold it against, and that line's name.
+    /// The reference line to draw on its chart, and that line's label.
     pub fn limit(self, summary: &Summary) -> Option<(f64, &'static str)> {
         let first = &summary.entries.first()?;
         Some(match self {
@@ -255,10 +258,10 @@ impl Summary<'_> {
         let usual = [Metric::Served, Metric::P99, Metric::Peak];
         let claimed = self.headline().metrics.into_iter().filter(|metric| !usual.contains(metric));
         let aged = self.goal().and_then(|goal| goal.staleness_ms).map(|_| Metric::Oldest);
-        let telling =
+        let notable =
             [Metric::Oversold, Metric::Recovery, Metric::Detection, Metric::OriginQueries];
-        let telling = telling.into_iter().filter(|&metric| self.shows(metric));
-        let other = claimed.chain(aged).chain(telling).next();
+        let notable = notable.into_iter().filter(|&metric| self.shows(metric));
+        let other = claimed.chain(aged).chain(notable).next();
         [Metric::Served, Metric::P99].into_iter().chain(other).collect()
     }
 }

@@ -4,7 +4,7 @@ mod cost;
 mod headline;
 mod improvement;
 mod metric;
-mod setting;
+mod subtitle;
 mod trial;
 mod unit;
 
@@ -14,7 +14,8 @@ pub use metric::Metric;
 pub use trial::TrialSummary;
 pub use unit::Unit;
 
-use crate::results::{Audience, Phase, Run, Slo, Trial, Verdict};
+use crate::base::grouped;
+use crate::results::{Audience, NodeStats, Phase, Role, Run, Slo, Trial, Verdict};
 
 pub struct Summary<'a> {
     pub run: &'a Run,
@@ -45,6 +46,11 @@ impl<'a> Summary<'a> {
         Self { run, entries, focus: name.filter(|_| several).map(str::to_owned) }
     }
 
+    /// The run's name, marked if the run is incomplete.
+    pub fn run_name(&self) -> String {
+        self.run.name.clone() + if self.run.complete { "" } else { " (incomplete)" }
+    }
+
     pub fn goal(&self) -> Option<&Slo> {
         self.entries.first()?.trial.goal.as_ref()
     }
@@ -54,6 +60,15 @@ impl<'a> Summary<'a> {
         self.goal().map(|goal| goal.of).unwrap_or_default()
     }
 
+    /// The words that tie a title to the audience.
+    pub fn of_audience(&self) -> &'static str {
+        match self.audience() {
+            Audience::All => "",
+            Audience::Hot => " of hot requests",
+            Audience::Bystanders => " of bystanders",
+        }
+    }
+
     /// The words that tie a title to the phase in focus.
     pub fn during(&self) -> String {
         self.focus.as_ref().map(|phase| format!(" during “{phase}”")).unwrap_or_default()
@@ -61,39 +76,31 @@ impl<'a> Summary<'a> {
 
     /// The entries by name: in a sweep, each name has one for every value, or else just one.
     pub fn series(&self) -> Vec<Vec<&TrialSummary>> {
-        let mut series: Vec<Vec<&TrialSummary>> = Vec::new();
-        for entry in &self.entries {
-            match series.iter_mut().find(|known| known[0].trial.name == entry.trial.name) {
-                Some(known) => known.push(entry),
-                None => series.push(vec![entry]),
-            }
-        }
-        series
+        grouped(&self.entries, |a, b| a.trial.name == b.trial.name)
     }
 
     /// Each distinct warning, after the trials that it is about.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings: Vec<(String, Vec<&str>)> = Vec::new();
-        for entry in &self.entries {
-            for text in entry.trial.warnings.iter().map(ToString::to_string) {
-                match warnings.iter_mut().find(|(known, _)| *known == text) {
-                    Some((_, labels)) => labels.push(&entry.label),
-                    None => warnings.push((text, vec![&entry.label])),
-                }
+        let all = self.entries.iter().flat_map(|entry| {
+            entry.trial.warnings.iter().map(|warning| (warning.to_string(), entry.label.as_str()))
+        });
+        let line = |same: Vec<(String, &str)>| {
+            let text = &same[0].0;
+            let labels: Vec<&str> = same.iter().map(|&(_, label)| label).collect();
+            if labels.len() == self.entries.len() {
+                text.clone()
+            } else {
+                format!("{}: {text}", labels.join(", "))
             }
-        }
-        let line = |(text, labels): (String, Vec<&str>)| match labels.len() == self.entries.len() {
-            true => text,
-            false => format!("{}: {text}", labels.join(", ")),
         };
-        warnings.into_iter().map(line).collect()
+        grouped(all, |a, b| a.0 == b.0).into_iter().map(line).collect()
     }
 }
 
-/// The worst phase of the first trial to suffer, or else the busiest phase of the first trial.
+/// The worst phase of the first trial with a bad one, or else the busiest phase of the first trial.
 fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
     let harm = |trial: &Trial, phase: &Phase| {
-        let stats = phase.of(trial.goal.as_ref().map(|goal| goal.of).unwrap_or_default());
+        let stats = phase.of(trial.audience());
         let unmet = stats.missed_goal.max(stats.offered.saturating_sub(stats.ok));
         let share = stats.share(unmet).unwrap_or(0.0);
         match &trial.goal {
@@ -107,8 +114,17 @@ fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
     });
     worst.or_else(|| {
         let trial = trials.first()?;
-        Some((trial, trial.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()))?))
+        Some((trial, trial.busiest_phase()?))
     })
+}
+
+/// The least and the most of `values`.
+pub fn range(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
+    values.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+pub fn role(node: &NodeStats) -> &'static str {
+    if node.role == Role::Primary { "primary" } else { "replica" }
 }
 
 /// `a`, `a and b`, `a, b and c`; a long list ends in a count.

@@ -5,7 +5,7 @@ use crate::results::{Breach, Phase, Stats, Trial, Verdict, Warning};
 
 #[derive(Clone)]
 pub struct TrialSummary {
-    /// Its place in the report, by which the page hides it.
+    /// Its position in the report, by which the page hides it.
     pub index: usize,
     pub label: String,
     /// The sum of the rounds.
@@ -19,7 +19,7 @@ pub struct TrialSummary {
 
 #[derive(Clone, Default)]
 pub struct CostSummary {
-    /// The gravest first.
+    /// The most serious first.
     pub items: Vec<String>,
     /// Which of them is the stale answers.
     pub staleness: Option<usize>,
@@ -68,10 +68,10 @@ impl TrialSummary {
 
     /// The requests that the goal is about, in the phase in focus.
     pub fn stats(&self) -> &Stats {
-        self.phase.of(self.trial.goal.as_ref().map(|goal| goal.of).unwrap_or_default())
+        self.phase.of(self.trial.audience())
     }
 
-    /// The round that withstood the least load: the only headroom that all rounds bear out.
+    /// The round that held the least load: only that headroom is true of every round.
     pub fn least_headroom(&self) -> &Trial {
         let scale = |trial: &Trial| trial.headroom.unwrap_or(0.0);
         let rounds = self.rounds.iter().map(|round| &round.trial);
@@ -90,10 +90,6 @@ impl TrialSummary {
     pub fn generator_bound(&self) -> bool {
         let limit = |warning: &Warning| matches!(warning, Warning::GeneratorLimit { .. });
         !self.passes() && self.trial.warnings.iter().any(limit)
-    }
-
-    pub fn verdict(&self) -> &'static str {
-        self.trial.verdict.map_or("", Verdict::word)
     }
 
     /// Its costs, after the reason for a verdict that its figures do not explain.
@@ -115,14 +111,18 @@ impl TrialSummary {
             return Some(format!("passed {passed} of {} rounds", self.rounds.len()));
         }
         let goal = self.trial.goal.as_ref()?;
-        let shown = |breach: &Breach| !matches!(breach, Breach::Latency { percentile, .. } if *percentile != "p99");
+        // Of the percentiles, the report's figures show only p99.
+        let shown = |breach: &Breach| match *breach {
+            Breach::Latency { percentile, .. } => percentile == 99.0,
+            _ => true,
+        };
         if goal.breaches(&self.phase).iter().any(shown) {
             return None;
         }
         self.trial.measured_phases().find_map(|phase| {
             let measured = match *goal.breaches(phase).first()? {
                 Breach::Success(share) => format!("{} served", percent(share)),
-                Breach::Latency { percentile, ms } => format!("{percentile} of {}", millis(ms)),
+                Breach::Latency { percentile, ms } => format!("p{percentile} of {}", millis(ms)),
                 Breach::Staleness { ms } => format!("an answer {} old", millis(ms)),
             };
             Some(format!("{measured} during “{}”", phase.name))

@@ -36,7 +36,7 @@ impl Unit {
         }
     }
 
-    /// As brief as a tick on an axis must be.
+    /// Short enough for a tick on an axis.
     pub fn tick(self, value: f64) -> String {
         match self {
             _ if value == 0.0 => "0".into(),

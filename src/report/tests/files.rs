@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::runs::{self, HOSTILE, changed};
 use crate::report::summary::Summary;
 use crate::report::{Comparison, charts, hlog, markdown, page, table};
-use crate::results::sample::{drowning, run, spike};
+use crate::results::sample::{overloaded, run, spike};
 use crate::results::{Distribution, Run, SlowRequest, TopKey};
 
 #[test]
@@ -66,7 +66,7 @@ fn each_log_gets_a_name_of_its_own_inside_the_folder() {
 
 #[test]
 fn a_log_leaves_warm_ups_out() {
-    let trial = drowning().trial().with(|trial| trial.phases[0].warmup = true);
+    let trial = overloaded().trial().with(|trial| trial.phases[0].warmup = true);
     let measured: u64 = trial.measured_phases().map(|phase| phase.stats.offered).sum();
     let log = String::from_utf8(hlog::files(&run([trial])).remove(0).1).unwrap();
     let samples = |line: &str| {
@@ -90,11 +90,12 @@ fn no_edit_to_a_result_panics_the_report() {
     let runs =
         [runs::outage(), runs::stampede(), runs::headroom(), runs::repeated(&[[9.0, 3.0]; 2])];
     let short = |run| changed(run, |_, trial| trial.intervals.truncate(2));
-    let sound = runs.map(|run| serde_json::to_value(short(run)).unwrap());
+    let valid = runs.map(|run| serde_json::to_value(short(run)).unwrap());
     let edits = prop::collection::vec((any::<prop::sample::Index>(), 0..5usize), 1..60);
     let config = ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), ..Default::default() };
-    proptest!(config, |(which in 0..sound.len(), edits in edits)| {
-        let (mut json, mut paths) = (sound[which].clone(), Vec::new());
+    proptest!(config, |(which in 0..valid.len(), edits in edits)| {
+        let mut json = valid[which].clone();
+        let mut paths = Vec::new();
         editable(&json, "", &mut paths);
         for (path, choice) in edits {
             let Some(value) = json.pointer_mut(path.get::<String>(&paths)) else { continue };

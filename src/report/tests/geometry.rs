@@ -21,7 +21,8 @@ fn collect(group: &Group, labels: &mut Vec<(String, Rect)>) {
 
 /// The labels of `picture`, once it is sure that none overlaps another or the edge.
 fn tidy_labels(run: &str, picture: &Picture) -> Vec<String> {
-    let (tree, place) = (parse(&picture.svg()), format!("{run}, {}", picture.name));
+    let tree = parse(&picture.svg());
+    let context = format!("{run}, {}", picture.name);
     let mut labels = Vec::new();
     collect(tree.root(), &mut labels);
     for (at, (text, ink)) in labels.iter().enumerate() {
@@ -29,10 +30,10 @@ fn tidy_labels(run: &str, picture: &Picture) -> Vec<String> {
         let across = ink.left() >= 4.0 && ink.right() <= width - 4.0;
         assert!(
             across && ink.top() >= 4.0 && ink.bottom() <= height - 4.0,
-            "{place}: {text:?} is cut"
+            "{context}: {text:?} is cut"
         );
         for (other, its_ink) in &labels[..at] {
-            assert!(ink.intersect(its_ink).is_none(), "{place}: {text:?} overlaps {other:?}");
+            assert!(ink.intersect(its_ink).is_none(), "{context}: {text:?} overlaps {other:?}");
         }
     }
     labels.into_iter().map(|(text, _)| text).collect()
@@ -72,7 +73,7 @@ fn points_that_coincide_all_keep_their_names() {
         tidy_labels("coinciding", pictures.iter().find(|p| p.name == "staleness").unwrap());
     for trial in &run.trials {
         let named = labels.iter().filter(|label| **label == trial.label()).count();
-        assert_eq!(named, 2, "{} belongs in the plot and on the board", trial.label());
+        assert_eq!(named, 2, "{} belongs in the plot and in the bar table", trial.label());
     }
 }
 

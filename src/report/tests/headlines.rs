@@ -1,7 +1,7 @@
 use super::runs::{self, changed};
 use crate::report::summary::Summary;
 use crate::report::{Comparison, table};
-use crate::results::sample::{Spike, drowning, run, spike};
+use crate::results::sample::{Spike, overloaded, run, spike};
 use crate::results::{Audience, Run};
 
 #[track_caller]
@@ -23,7 +23,7 @@ fn a_stampede_that_all_survive_is_about_origin_queries() {
     says(
         &runs::stampede(),
         "single_flight cuts origin queries from 6,000 to 40. Its cost: 900 requests waited 50 ms \
-         on average. “none” already meets the goal.",
+         for another's fetch. “none” already meets the goal.",
     );
 }
 
@@ -54,7 +54,7 @@ fn foresight_is_disclosed_and_never_the_quickest_detector() {
     let run = runs::detectors();
     let summary = Summary::new(&run);
     assert!(summary.headline().caveats.ends_with("client is the quickest, within 0.3 s."));
-    assert!(summary.setting().ends_with("(foresight): known."));
+    assert!(summary.subtitle().ends_with("(foresight): known."));
 }
 
 #[test]
@@ -69,6 +69,13 @@ fn a_search_names_the_most_headroom_and_a_sweep_the_turning_point() {
         "with l1_cache.ttl at 40ms rather than 10ms, l1_cache cuts p99 from 120 ms to 30 ms. \
          Its cost: 5% of answers stale, by up to 40 ms.",
     );
+}
+
+#[test]
+fn a_lone_search_names_the_rate_that_it_holds() {
+    let only = |name: &str| runs::headroom().only(&[name.into()]);
+    says(&only("none"), "“none” holds up to 5,000 requests/s.");
+    says(&only("l1_cache"), "l1_cache holds at least 80,000 requests/s. Its cost: none measured.");
 }
 
 #[test]
@@ -87,7 +94,7 @@ fn no_winner_is_named_where_the_rounds_overlap() {
 fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
     let limit = Spike { shed: 0.57, ..spike("rate_limit") };
     says(
-        &run([drowning().trial(), limit.trial()]),
+        &run([overloaded().trial(), limit.trial()]),
         "no trial meets the goal; rate_limit cuts p99 from 250 ms to 6 ms and cuts the busiest \
          node's demand from 23,500/s to 8,400/s, but success falls from 62% to 43%. \
          Its cost: 57% shed, 43% of bystanders served.",
@@ -96,7 +103,10 @@ fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
 
 #[test]
 fn a_lone_or_unbeaten_trial_gets_its_own_figures() {
-    says(&run([drowning().trial()]), "“none” misses the goal: it serves 62% with a p99 of 250 ms.");
+    says(
+        &run([overloaded().trial()]),
+        "“none” misses the goal: it serves 62% with a p99 of 250 ms.",
+    );
     says(
         &run([spike("none").trial(), spike("same").trial()]),
         "“none” meets the goal: it serves 100% with a p99 of 6 ms.",
@@ -114,8 +124,8 @@ fn a_near_miss_never_reads_as_the_goal() {
 }
 
 #[test]
-fn a_goal_for_bystanders_is_told_in_their_figures() {
-    let run = changed(run([drowning().trial(), drowning().trial()]), |index, trial| {
+fn a_goal_for_bystanders_is_reported_with_their_figures() {
+    let run = changed(run([overloaded().trial(), overloaded().trial()]), |index, trial| {
         trial.goal.as_mut().unwrap().of = Audience::Bystanders;
         if index == 1 {
             (trial.name, trial.phases[1].bystanders) = ("fix".into(), spike("").trial().total);
@@ -133,21 +143,21 @@ fn a_generator_that_fell_behind_qualifies_the_claim() {
 }
 
 #[test]
-fn the_setting_says_that_a_link_limit_is_modelled() {
+fn the_subtitle_says_that_a_link_limit_is_modelled() {
     let run = changed(runs::flash_sale(), |_, trial| {
         (trial.setup.cpu_limit, trial.setup.ops_limit) = (None, Some(5000.0));
     });
-    assert!(Summary::new(&run).setting().contains("held to 5,000 commands/s by a modelled link"));
+    assert!(Summary::new(&run).subtitle().contains("held to 5,000 commands/s by a modelled link"));
 }
 
 #[test]
 fn a_comparison_names_what_changed_and_says_when_the_loads_differ() {
-    let before = run([drowning().trial(), spike("fix").trial()]);
+    let before = run([overloaded().trial(), spike("fix").trial()]);
     let same = Comparison::new(&before, &before).table();
     assert!(same.contains("no trial clearly differs") && !same.contains("warning"), "{same}");
 
-    let heavier = Spike { name: "fix".into(), ..drowning() }.trial();
-    let after = changed(run([drowning().trial(), heavier]), |_, t| t.phases[1].duration_s /= 2.0);
+    let heavier = Spike { name: "fix".into(), ..overloaded() }.trial();
+    let after = changed(run([overloaded().trial(), heavier]), |_, t| t.phases[1].duration_s /= 2.0);
     let text = Comparison::new(&before, &after).table().replace('\n', " ");
     assert!(text.contains("fix no longer meets the goal"), "{text}");
     assert!(text.contains("“sale” was offered 25,200/s before and 50,400/s after"), "{text}");

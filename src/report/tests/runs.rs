@@ -1,6 +1,6 @@
 //! A made-up run of each kind, and of each extreme.
 
-use crate::results::sample::{Spike, drowning, fault, run, spike};
+use crate::results::sample::{Spike, fault, overloaded, run, spike};
 use crate::results::*;
 
 pub const HOSTILE: &str = "</script><b>|x\u{1b}[2J";
@@ -17,7 +17,7 @@ pub fn flash_sale() -> Run {
         trial.costs =
             Costs { hot_writes: 2, hot_write_commands: 32, extra_keys: 15, ..Costs::default() };
     });
-    run([drowning().trial(), cache.trial(), replicas.trial(), scattering, limit.trial()])
+    run([overloaded().trial(), cache.trial(), replicas.trial(), scattering, limit.trial()])
 }
 
 pub fn changed(mut base: Run, change: impl Fn(usize, &mut Trial)) -> Run {
@@ -42,7 +42,7 @@ pub fn stampede() -> Run {
 pub fn outage() -> Run {
     let killed = |trial: Trial, until| {
         trial
-            .ailing(3.0..until)
+            .unhealthy(3.0..until)
             .with(|trial| trial.faults.push(fault("kill hot-primary", 3.0, 4.0)))
     };
     let control = Spike { mechanism: None, ..spike("control") }.trial();
@@ -86,7 +86,7 @@ pub fn detectors() -> Run {
             });
         })
     });
-    run([drowning().trial()].into_iter().chain(trials))
+    run([overloaded().trial()].into_iter().chain(trials))
 }
 
 pub fn headroom() -> Run {
@@ -104,11 +104,12 @@ pub fn headroom() -> Run {
 
 pub fn sweep(names: &[&str], values: u32) -> Run {
     let trial = |name: &str, step: u32| {
-        let (ttl, p99_ms) = (10 * step * step, 120.0 / f64::from(step * step));
+        let ttl = 10 * step * step;
+        let p99_ms = 120.0 / f64::from(step * step);
         let stale = f64::from(step) / 40.0;
         let cache = Spike { stale, oldest_ms: ttl.into(), p99_ms, ..spike(name) };
         match name {
-            "none" => (step == 1).then(|| drowning().trial()),
+            "none" => (step == 1).then(|| overloaded().trial()),
             _ => Some(Trial { swept: Some(format!("{ttl}ms")), ..cache.trial() }),
         }
     };
@@ -133,7 +134,8 @@ fn crowded() -> Run {
             2 => "本地缓存加限流".into(),
             _ => format!("l1_cache+single_flight+rate_limit+circuit_breaker-variant-{index}"),
         };
-        let (share, demand) = (f64::from(index) / 30.0, (1..=24).map(|node| node * 600).collect());
+        let share = f64::from(index) / 30.0;
+        let demand = (1..=24).map(|node| node * 600).collect();
         let spike = Spike { shed: share, timed_out: share, stale: 0.1, demand, ..spike(&name) };
         Spike { queries: Some(90_000), ..spike }.trial().with(|trial| {
             trial.phases[0].warmup = true;
@@ -160,12 +162,12 @@ pub fn interrupted() -> Run {
         trial.phases.truncate(1);
         trial.intervals.truncate(8);
     });
-    Run { complete: false, ..run([drowning().trial(), cut]) }
+    Run { complete: false, ..run([overloaded().trial(), cut]) }
 }
 
 pub fn all() -> Vec<(&'static str, Run)> {
     let lone = Spike { demand: vec![900], ..spike("none") }.trial();
-    let dead = [Spike { timed_out: 1.0, ..drowning() }, Spike { shed: 1.0, ..spike("limit") }];
+    let dead = [Spike { timed_out: 1.0, ..overloaded() }, Spike { shed: 1.0, ..spike("limit") }];
     vec![
         ("flash-sale", flash_sale()),
         ("stampede", stampede()),

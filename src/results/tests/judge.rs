@@ -1,5 +1,5 @@
 use crate::results::Verdict::{Fail, Inconclusive, Pass};
-use crate::results::sample::{Spike, drowning, fault, run, spike, times};
+use crate::results::sample::{Spike, fault, overloaded, run, spike, times};
 use crate::results::*;
 
 fn judged(trial: Trial) -> Trial {
@@ -29,7 +29,7 @@ fn exactly_the_goal_meets_it() {
 
 #[test]
 fn a_goal_for_bystanders_ignores_hot_requests() {
-    let trial = drowning().trial().with(|t| t.phases[1].bystanders = healthy().total);
+    let trial = overloaded().trial().with(|t| t.phases[1].bystanders = healthy().total);
     assert_eq!(judged(trial.clone().with(|t| goal(t).of = Audience::Hot)).verdict, Some(Fail));
     assert_eq!(judged(trial.with(|t| goal(t).of = Audience::Bystanders)).verdict, Some(Pass));
 }
@@ -43,7 +43,7 @@ fn serving_nothing_fails_a_goal_that_only_bounds_latency() {
 #[test]
 fn a_fail_is_inconclusive_once_lag_explains_half_the_misses() {
     let lagging = |short_of_half: u64| {
-        judged(drowning().trial().with(|trial| {
+        judged(overloaded().trial().with(|trial| {
             let stats = &mut trial.phases[1].stats;
             stats.lagged = stats.missed_goal / 2 - short_of_half;
         }))
@@ -54,7 +54,7 @@ fn a_fail_is_inconclusive_once_lag_explains_half_the_misses() {
 }
 
 #[test]
-fn old_answers_fail_whatever_the_lag_and_unknown_ages_prove_nothing() {
+fn stale_answers_fail_whatever_the_lag_and_unknown_ages_prove_nothing() {
     let bounded = |trial: Trial| trial.with(|t| goal(t).staleness_ms = Some(100.0));
     let old = Spike { stale: 0.1, ..spike("fix") }.trial().with(|t| t.phases[1].stats.lagged = 9);
     assert_eq!(judged(bounded(old)).verdict, Some(Fail));
@@ -93,7 +93,7 @@ fn a_late_generator_is_named_even_with_no_goal_and_judging_twice_changes_nothing
 
 #[test]
 fn peak_and_skew_come_from_the_busiest_phase() {
-    let trial = judged(drowning().trial());
+    let trial = judged(overloaded().trial());
     assert_eq!((trial.peak, trial.skew), (23_500.0, Some(23_500.0 / 8_400.0)));
 }
 
@@ -106,21 +106,21 @@ fn recoveries(trial: Trial, faults: &[(f64, f64)]) -> Vec<Option<f64>> {
 fn recovery_lasts_until_service_is_healthy_for_good() {
     let kill = [(3.0, 4.0)];
     assert_eq!(recoveries(healthy(), &kill), [Some(0.0)]);
-    assert_eq!(recoveries(healthy().ailing(3.0..4.5), &kill), [Some(1.5)]);
-    assert_eq!(recoveries(healthy().ailing(3.0..4.0).ailing(5.0..6.0), &kill), [Some(3.0)]);
-    assert_eq!(recoveries(healthy().ailing(3.0..99.0), &kill), [None]);
+    assert_eq!(recoveries(healthy().unhealthy(3.0..4.5), &kill), [Some(1.5)]);
+    assert_eq!(recoveries(healthy().unhealthy(3.0..4.0).unhealthy(5.0..6.0), &kill), [Some(3.0)]);
+    assert_eq!(recoveries(healthy().unhealthy(3.0..99.0), &kill), [None]);
 }
 
 #[test]
 fn a_fault_is_not_blamed_for_a_later_one_or_for_a_limiter_at_work() {
-    let twice = healthy().ailing(1.0..2.0).ailing(6.0..6.5);
+    let twice = healthy().unhealthy(1.0..2.0).unhealthy(6.0..6.5);
     assert_eq!(recoveries(twice, &[(1.0, 1.5), (6.0, 6.2)]), [Some(1.0), Some(0.5)]);
     let limited = Spike { shed: 0.5, ..spike("limit") }.trial();
     assert_eq!(recoveries(limited, &[(4.0, 5.0)]), [Some(0.0)]);
 }
 
 #[test]
-fn with_no_goal_a_stall_that_fails_nothing_still_needs_recovering_from() {
+fn with_no_goal_a_stall_without_failures_still_has_a_recovery_time() {
     let stalled = healthy().with(|trial| {
         trial.goal = None;
         trial.intervals[12..16].iter_mut().for_each(|i| i.stats.latency_ms = times(100, 900.0));
@@ -147,7 +147,7 @@ fn the_outcome_follows_the_table_of_exit_codes() {
     assert_eq!(outcome(&mixed, &["c"]), Pass);
     assert_eq!(outcome(&mixed, &["b", "c"]), Inconclusive);
     assert_eq!(outcome(&mixed, &["a", "b"]), Fail);
-    assert_eq!(outcome(&mixed, &["never-played"]), Fail);
+    assert_eq!(outcome(&mixed, &["never-run"]), Fail);
     assert_eq!(outcome(&[("a", Pass), ("a", Fail)], &[]), Fail, "one round of two failed");
-    assert_eq!(run([drowning().trial().with(|t| t.goal = None)]).outcome(&[]), Pass);
+    assert_eq!(run([overloaded().trial().with(|t| t.goal = None)]).outcome(&[]), Pass);
 }

@@ -1,4 +1,4 @@
-use crate::results::sample::{Spike, drowning, run, spike};
+use crate::results::sample::{Spike, overloaded, run, spike};
 use crate::results::*;
 
 fn slice(index: u32, trial: Trial) -> Run {
@@ -30,20 +30,20 @@ fn histograms_are_added_and_the_sum_is_judged_afresh() {
 
 #[test]
 fn nodes_are_matched_by_address() {
-    let reversed = drowning().trial().with(|trial| {
+    let reversed = overloaded().trial().with(|trial| {
         trial.nodes.reverse();
         trial.phases.iter_mut().for_each(|phase| phase.demand.reverse());
         trial.intervals.iter_mut().for_each(|interval| interval.demand.reverse());
     });
     assert_eq!(
-        merged(drowning().trial(), reversed),
-        merged(drowning().trial(), drowning().trial())
+        merged(overloaded().trial(), reversed),
+        merged(overloaded().trial(), overloaded().trial())
     );
-    assert_eq!(merged(drowning().trial(), drowning().trial()).peak, 47_000.0);
+    assert_eq!(merged(overloaded().trial(), overloaded().trial()).peak, 47_000.0);
 }
 
 #[test]
-fn audits_set_all_slices_against_what_the_first_read() {
+fn the_audit_compares_all_slices_with_what_the_first_read() {
     let audited = |acknowledged, stored| {
         quick().with(|trial| {
             trial.counters = Some(Counters { acknowledged, stored, ..Counters::default() })

@@ -1,11 +1,12 @@
 use std::fs;
 
-use crate::results::sample::{drowning, run};
+use crate::results::sample::{overloaded, run};
 use crate::results::*;
 
 #[test]
 fn a_saved_result_opens_the_same_and_leaves_no_other_file() {
-    let (dir, run) = (tempfile::tempdir().unwrap(), run([drowning().trial()]));
+    let dir = tempfile::tempdir().unwrap();
+    let run = run([overloaded().trial()]);
     run.save(dir.path()).unwrap();
     run.save(dir.path()).unwrap();
     assert_eq!(Run::open(dir.path()).unwrap(), run);
@@ -19,14 +20,14 @@ fn a_missing_damaged_or_newer_result_says_what_is_wrong() {
     let error = || Run::open(dir.path()).unwrap_err().to_string();
     assert!(error().contains("there is no result at"));
 
-    let sound = serde_json::to_string(&run([drowning().trial()])).unwrap();
+    let valid = serde_json::to_string(&run([overloaded().trial()])).unwrap();
     for (json, expected) in [
-        (sound[..200].to_owned(), "is damaged"),
+        (valid[..200].to_owned(), "is damaged"),
         ("[]".into(), "names no `format`"),
-        (sound.replace("\"format\":1", "\"format\":2"), "upgrade hotshard"),
-        (sound.replace("\"round\":0", "\"round\":\"one\""), "trials[0].round"),
-        (sound.replace("\"round\":0", "\"round\":1e30"), "trials[0].round: 1e+30 is out of range"),
-        (sound.replace("\"HIST", "\"MIST"), "trials[0].total.latency_ms.histogram"),
+        (valid.replace("\"format\":1", "\"format\":2"), "upgrade hotshard"),
+        (valid.replace("\"round\":0", "\"round\":\"one\""), "trials[0].round"),
+        (valid.replace("\"round\":0", "\"round\":1e30"), "trials[0].round: 1e+30 is out of range"),
+        (valid.replace("\"HIST", "\"MIST"), "trials[0].total.latency_ms.histogram"),
     ] {
         fs::write(dir.path().join(RESULT_FILE), json).unwrap();
         assert!(error().contains(expected), "{expected}: {}", error());

@@ -1,6 +1,7 @@
 //! What the figures were measured on and against: the subtitle of every picture.
 
 use super::{Summary, TrialSummary, Unit, list};
+use crate::base::distinct;
 use crate::base::figures::{amount, bytes, counted, percent, rate, seconds};
 use crate::base::text::plain;
 use crate::results::{Audience, Slo};
@@ -9,7 +10,7 @@ use crate::results::{Audience, Slo};
 const LONGEST_DESCRIPTION: usize = 200;
 
 impl Summary<'_> {
-    pub fn setting(&self) -> String {
+    pub fn subtitle(&self) -> String {
         let Some(first) = self.entries.first() else { return String::new() };
         let rounds = self.entries.iter().map(|entry| entry.rounds.len()).max().filter(|&n| n > 0);
         let description = self.run.scenario["description"].as_str().map(plain);
@@ -34,16 +35,20 @@ impl Summary<'_> {
     /// The command that repeats the run, ready to paste into a shell.
     pub fn command(&self) -> Option<String> {
         let bare = |c: char| c.is_alphanumeric() || "-_=+.,:/@%".contains(c);
-        let quoted = |word: &String| match !word.is_empty() && word.chars().all(bare) {
-            true => word.clone(),
-            false => format!("'{}'", plain(word).replace('\'', r"'\''")),
+        let quoted = |word: &String| {
+            if !word.is_empty() && word.chars().all(bare) {
+                word.clone()
+            } else {
+                format!("'{}'", plain(word).replace('\'', r"'\''"))
+            }
         };
         let words: Vec<String> = self.run.command.iter().map(quoted).collect();
         (!words.is_empty()).then(|| words.join(" "))
     }
 
     fn servers(&self, first: &TrialSummary) -> String {
-        let (setup, nodes) = (&first.trial.setup, &first.trial.nodes);
+        let setup = &first.trial.setup;
+        let nodes = &first.trial.nodes;
         let shards = nodes.iter().map(|node| node.shard).max().unwrap_or(1);
         let mut words = setup.server.clone().unwrap_or_else(|| "Redis".into());
         words += if setup.lab { " in the lab, " } else { " (your own), " };
@@ -104,20 +109,17 @@ impl Summary<'_> {
             keys => format!("{} hot keys", keys.len()),
         };
         let length = seconds(phase.duration_s);
-        let heat = if first.has_hot_key() {
+        let hot_share = if first.has_hot_key() {
             format!(", {} on {keys}", percent(hot))
         } else {
             String::new()
         };
-        Some(format!("{opening}{pace} for {length}{heat}."))
+        Some(format!("{opening}{pace} for {length}{hot_share}."))
     }
 
     fn foresight(&self) -> Option<String> {
         let told = self.entries.iter().filter(|entry| entry.trial.setup.foresight);
-        let mut names: Vec<&str> = Vec::new();
-        for name in told.map(|entry| entry.trial.name.as_str()) {
-            names.extend((!names.contains(&name)).then_some(name));
-        }
+        let names = distinct(told.map(|entry| &entry.trial.name), PartialEq::eq);
         (!names.is_empty())
             .then(|| format!("Told the hot keys in advance (foresight): {}.", list(&names)))
     }
