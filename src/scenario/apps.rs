@@ -25,7 +25,8 @@ pub struct Apps {
     pub timeout: Duration,
     /// How a request that failed or timed out is tried again.
     pub retry: Retry,
-    /// The most requests that one instance handles at a time. Unlimited by default.
+    /// Request handlers per instance: the most requests that it handles at a time. Unlimited by
+    /// default.
     pub workers: Option<u32>,
     /// What a read does when Redis fails. Needs an `origin`, unless it is `fail`.
     pub on_error: OnError,

@@ -1,21 +1,21 @@
-//! Errors that name the place and the fix.
+//! Errors that name the location and the fix.
 
 use std::fmt::{self, Display};
 
 use crate::base::hide_passwords;
 use crate::base::text::{quote, suggest};
 
-/// Why a scenario was refused: `file:line: path: what is wrong and how to mend it`.
+/// Why a scenario was refused: `file:line: path: what is wrong and how to fix it`.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{place}: {message}")]
+#[error("{location}: {message}")]
 pub struct Error {
-    place: String,
+    location: String,
     message: String,
 }
 
 impl Error {
-    pub(super) fn new(place: impl Display, message: impl Display) -> Self {
-        Self { place: hide_passwords(&place.to_string()), message: message.to_string() }
+    pub(super) fn new(location: impl Display, message: impl Display) -> Self {
+        Self { location: hide_passwords(&location.to_string()), message: message.to_string() }
     }
 
     pub(super) fn during(mut self, context: impl Display) -> Self {
@@ -30,11 +30,12 @@ pub struct Problem {
     /// Lists are entered by index.
     pub path: Vec<String>,
     pub message: String,
+    pub is_unknown_setting: bool,
 }
 
 impl Problem {
     pub fn new(message: impl Display) -> Self {
-        Self { path: Vec::new(), message: message.to_string() }
+        Self { path: Vec::new(), message: message.to_string(), is_unknown_setting: false }
     }
 
     pub fn at(dotted_path: &str, message: impl Display) -> Self {
@@ -61,7 +62,8 @@ impl serde::de::Error for Problem {
     }
 
     fn unknown_field(name: &str, valid: &'static [&'static str]) -> Self {
-        Self::new(format_args!("unknown setting; {}", suggest(name, valid)))
+        let message = format!("unknown setting; {}", suggest(name, valid));
+        Self { is_unknown_setting: true, ..Self::new(message) }
     }
 
     fn unknown_variant(name: &str, valid: &'static [&'static str]) -> Self {

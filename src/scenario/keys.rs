@@ -89,7 +89,7 @@ impl Default for Group {
 }
 
 impl Group {
-    /// Whether the group spells `name` of its own accord, with no `hot` entry naming it.
+    /// Whether the group draws `name` even if no `hot` entry names it.
     pub(super) fn draws(&self, name: &[u8]) -> bool {
         match (&self.trace, self.pattern.id_in(name)) {
             (Some(trace), Some(id)) => trace.names.iter().any(|traced| **traced == *id),

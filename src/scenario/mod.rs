@@ -1,7 +1,7 @@
 //! YAML to a checked, typed plan.
 //!
 //! The types here are the scenario's settings, and their doc comments are the JSON Schema's
-//! descriptions. `load` reads and changes the YAML; `check` refuses what cannot be played.
+//! descriptions. `load` reads and changes the YAML; `check` refuses what cannot be run.
 
 mod apps;
 mod built_in;

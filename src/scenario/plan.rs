@@ -6,7 +6,7 @@ use super::overrides::Overrides;
 use super::{Error, Mitigation, Scenario, Source, check, limits};
 use crate::base::text::{quote, suggest};
 
-/// What a run plays.
+/// The trials of a run, checked.
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The file with the flags applied.
@@ -174,7 +174,7 @@ fn kept_entries(scenario: &Scenario, only: &[String]) -> Result<Vec<usize>, Erro
     Ok((0..names.len()).filter(|&index| only.is_empty() || only.contains(names[index])).collect())
 }
 
-/// Rewrites each `set` of the phases as scaled, so that the stored scenario is what was played.
+/// Rewrites each `set` of the phases as scaled, so that the stored scenario is what ran.
 fn show_scaled_phases(scenario: &mut Scenario, trials: &[TrialPlan]) {
     let of_phases = |path: &str| path.split('.').next() == Some("phases");
     for entry in &mut scenario.mitigations {

@@ -38,7 +38,9 @@ impl Trace {
         }
         let mut log = Log::open(File::open(path)?)?;
         let mut seen: HashMap<Box<[u8]>, u32> = HashMap::default();
-        let (mut hits, mut sequence, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut hits = Vec::new();
+        let mut sequence = Vec::new();
+        let mut bytes = 0;
         while let Some(request) = log.next_request()? {
             let index = seen.get(request.key).copied().unwrap_or_else(|| {
                 seen.insert(request.key.into(), hits.len() as u32);

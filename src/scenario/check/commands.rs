@@ -42,7 +42,8 @@ fn command(words: &[String], at: &str, may_write: bool) -> Checked {
         "{at}",
         "write the command, then `$key`, then its arguments, as in `[HGET, $key, price]`"
     );
-    let (name, arguments) = (words[0].to_ascii_uppercase(), &words[2..]);
+    let name = words[0].to_ascii_uppercase();
+    let arguments = &words[2..];
     let is_in = |list: &str| list.split(' ').any(|allowed| allowed == name);
     require!(may_write || !is_in(WRITING), "{at}", "{name} writes; put it under `write`");
     require!(name != "SET", "{at}", "SET clears a key's expiry; use `kind: string`, or SETRANGE");

@@ -10,7 +10,8 @@ use crate::scenario::{
 };
 
 pub fn check(trial: &Trial, written: Written) -> Checked {
-    let (scenario, entry) = (trial.scenario, trial.mitigation());
+    let scenario = trial.scenario;
+    let entry = trial.mitigation();
     let at = &format!("mitigations.{}", trial.entry);
     from(scenario, entry, at)?;
     detector(scenario, entry, at, written)?;
@@ -22,7 +23,8 @@ pub fn check(trial: &Trial, written: Written) -> Checked {
         needs(scenario, mechanism.needs(), at)?;
         settings(scenario, entry, mechanism, at)?;
     }
-    let (nodes, most) = (scenario.redis.shards * (1 + scenario.lab_replicas(entry)), limits::NODES);
+    let nodes = scenario.redis.shards * (1 + scenario.lab_replicas(entry));
+    let most = limits::NODES;
     require!(
         nodes <= most,
         "redis.shards",

@@ -1,4 +1,4 @@
-//! Refuses what cannot be played, and any setting that would have no effect.
+//! Refuses what cannot be run, and any setting that would have no effect.
 
 mod commands;
 mod faults;

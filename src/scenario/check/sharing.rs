@@ -7,7 +7,9 @@ use crate::scenario::faults::ActsOn;
 use crate::scenario::{Detect, Kind, Scope};
 
 pub fn read_only(trial: &Trial) -> Checked {
-    let (scenario, entry, at) = (trial.scenario, trial.mitigation(), trial.entry);
+    let scenario = trial.scenario;
+    let entry = trial.mitigation();
+    let at = trial.entry;
     let is_known = |group| scenario.knows_staleness(group, trial.slices.is_some());
     require!(
         scenario.slo.as_ref().is_none_or(|slo| slo.staleness.is_none())
@@ -37,9 +39,12 @@ pub fn read_only(trial: &Trial) -> Checked {
 
 pub fn sliced(trial: &Trial) -> Checked {
     let Some(slices) = trial.slices else { return Ok(()) };
-    let (scenario, entry, at) = (trial.scenario, trial.mitigation(), trial.entry);
+    let scenario = trial.scenario;
+    let entry = trial.mitigation();
+    let at = trial.entry;
     let why = "lives in one process, so slices cannot share it";
-    let (redis, apps) = (&scenario.redis, scenario.apps.instances);
+    let redis = &scenario.redis;
+    let apps = scenario.apps.instances;
     require!(redis.url.is_some(), "redis", "the lab {why}; give `--url`");
     require!(
         !redis.read_only,

@@ -5,7 +5,7 @@ use crate::base::units::Rate;
 use crate::scenario::error::Problem;
 use crate::scenario::{Limits, Mitigation, Phase, Scenario};
 
-/// One entry of `mitigations`, in the scenario that it is played in.
+/// One entry of `mitigations`, in the scenario that it runs in.
 pub struct Trial<'a> {
     /// Before the entry's `set`: 1x comes from this one.
     pub base: &'a Scenario,

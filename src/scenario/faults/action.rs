@@ -95,7 +95,7 @@ pub enum ActsOn {
     /// Only ever the lab's.
     Servers(NodeRef, Members),
     Links(NodeRef),
-    /// hotshard's own cached values, which it ends.
+    /// hotshard's own cached values, which it expires.
     Values(Expiring),
     Origin,
     Apps,

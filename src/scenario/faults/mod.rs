@@ -29,7 +29,7 @@ pub struct Fault {
     pub action: Action,
 }
 
-/// By hand, because serde's `flatten` would lose the place of an error and accept unknown names.
+/// By hand, because serde's `flatten` would lose the location of an error and accept unknown names.
 impl<'de> Deserialize<'de> for Fault {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(FaultVisitor)
@@ -49,7 +49,9 @@ impl<'de> Visitor<'de> for FaultVisitor {
         #[derive(Deserialize)]
         struct Span(#[serde(with = "Time")] Duration);
 
-        let (mut at, mut lasts, mut actions) = (None, None, Vec::new());
+        let mut at = None;
+        let mut lasts = None;
+        let mut actions = Vec::new();
         while let Some(name) = map.next_key::<String>()? {
             match name.as_str() {
                 "at" => at = Some(map.next_value::<Span>()?.0),

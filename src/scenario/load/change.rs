@@ -45,7 +45,8 @@ impl Sweep {
 }
 
 fn split_outside_brackets(list: &str) -> Vec<&str> {
-    let (mut depth, mut quoted) = (0, false);
+    let mut depth = 0;
+    let mut quoted = false;
     let separates = |letter| {
         match letter {
             '"' | '\'' => quoted = !quoted,
@@ -179,7 +180,7 @@ impl Change {
             Some(index) => self.enter(&mut items[index], "", rest),
             None if is_setting(step) => self.enter_each(items, list, steps),
             None if rest.is_empty() && !items.is_empty() && !self.removes() => {
-                // Left for the types to refuse, which know the nearest setting.
+                // Deserializing will refuse it, and can suggest the nearest name.
                 self.enter(&mut items[0], "", steps)
             }
             None => {

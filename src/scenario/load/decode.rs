@@ -53,7 +53,7 @@ impl YamlNode {
     }
 }
 
-/// Shows `visit` the entries, and blames a problem on the one that it was reading.
+/// Passes the entries to `visit`, and reports a problem at the one that it was reading.
 fn read_entries<'a, T>(
     entries: &'a [(String, YamlNode)],
     visit: impl FnOnce(&mut Entries<'a>) -> Result<T, Problem>,
@@ -110,7 +110,7 @@ impl<'de> Deserializer<'de> for &YamlNode {
         }
     }
 
-    /// What is written is meant: `origin:` alone is an origin with its defaults.
+    /// A name with no value still counts: `origin:` alone is an origin with its defaults.
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {
         visitor.visit_some(self)
     }

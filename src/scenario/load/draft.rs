@@ -74,9 +74,11 @@ impl<'a> Draft<'a> {
         self.has(dotted_path) && location(self) != location(earlier)
     }
 
-    /// Blames the setting if it was written, or else the nearest one around it that was.
+    /// Points at the setting if it was written, or else at its nearest parent that was.
     pub fn locate(&self, problem: Problem) -> Error {
-        let (mut node, mut location, mut list) = (Some(&self.root), self.root.location, "");
+        let mut node = Some(&self.root);
+        let mut location = self.root.location;
+        let mut list = "";
         let mut shown = Vec::new();
         for step in &problem.path {
             let inner = node.and_then(|node| node.get(step));

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Draft;
-use super::shorthand::{explain_slip, name_of_entry};
+use super::shorthand::{explain_mistake, name_of_entry};
 use crate::base::spelling::Range;
 use crate::base::{ServerUrl, hide_passwords};
 use crate::scenario::error::Problem;
@@ -29,7 +29,7 @@ impl Draft<'_> {
 
     fn complete(&self, traces: &mut Traces) -> Result<Scenario, Problem> {
         let mut scenario =
-            Scenario::deserialize(&self.root).map_err(|it| explain_slip(&self.root, it))?;
+            Scenario::deserialize(&self.root).map_err(|it| explain_mistake(&self.root, it))?;
         if !self.has("name") {
             let stem = Path::new(self.source.label()).file_stem().and_then(|stem| stem.to_str());
             let letters = stem.unwrap_or("scenario").chars().filter(|letter| !letter.is_control());

@@ -33,11 +33,11 @@ pub fn name_of_entry(entry: &YamlNode) -> String {
     })
 }
 
-/// A better message for two common slips in an entry, where the nearest name would mislead.
-pub fn explain_slip(root: &YamlNode, mut problem: Problem) -> Problem {
+/// A better message for two common mistakes in an entry, where the nearest name would mislead.
+pub fn explain_mistake(root: &YamlNode, mut problem: Problem) -> Problem {
     if let [list, index, name] = &problem.path[..]
         && list == "mitigations"
-        && problem.message.starts_with("unknown setting")
+        && problem.is_unknown_setting
         && let Some(entry) = root.at(&format!("mitigations.{index}"))
     {
         let before = entry.entries().iter().map(|(name, _)| name).take_while(|own| *own != name);
@@ -56,7 +56,7 @@ fn items<'a>(root: &'a mut YamlNode, section: &str) -> &'a mut [YamlNode] {
     root.get_mut(section).map_or(&mut [], YamlNode::items_mut)
 }
 
-/// The one entry keeps the list's place, which tells that no list was written.
+/// The one entry keeps the list's location, which shows that no list was written.
 fn make_list(node: &mut YamlNode) {
     match node.content {
         Content::List(_) => {}

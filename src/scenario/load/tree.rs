@@ -1,4 +1,4 @@
-//! A scenario as plain data, each value with its place.
+//! A scenario as plain data, each value with its location.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use crate::base::text::quote;
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
-    /// The how-manieth value of the file. Its line is looked up only when an error needs it.
+    /// The value's index in the file. Its line is looked up only when an error needs it.
     File(usize),
     Flag(&'static str),
 }

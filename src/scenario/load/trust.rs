@@ -1,4 +1,4 @@
-//! What a scenario's file may reach without the user's say, since people pass such files around.
+//! What a scenario's file may reach without the user's consent, since such files get shared.
 
 use std::path::{Path, PathBuf};
 

@@ -16,7 +16,7 @@ pub struct Malformed {
     pub message: String,
 }
 
-/// Every value gets `flag` as its place, or else its position in the text.
+/// Every value gets `flag` as its location, or else its position in the text.
 pub fn parse(text: &str, flag: Option<&'static str>) -> Result<YamlNode, Malformed> {
     if text.len() as u64 > limits::FILE_SIZE.as_u64() {
         let message = format!("the text is over the limit of {}", limits::FILE_SIZE);
@@ -229,7 +229,9 @@ impl<'de> Visitor<'de> for Next<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<YamlNode, A::Error> {
         let location = self.reader.location()?;
         self.reader.depth += 1;
-        let (mut entries, mut merged, mut taken) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
+        let mut taken = HashSet::new();
         while let Some(key) =
             map.next_key_seed(Next { reader: self.reader, taken: Some(&mut taken) })?
         {

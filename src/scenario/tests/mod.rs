@@ -1,4 +1,4 @@
-//! The loader, through the door that the commands use.
+//! The loader, through the entry point that the commands use.
 
 mod messages;
 mod overrides;

@@ -1,4 +1,4 @@
-//! What cannot be played, or would have no effect.
+//! What cannot be run, or would have no effect.
 
 use super::*;
 

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::*;
 
 fn validate(yaml: &str) -> Result<(), String> {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     compiler.add_resource("urn:scenario", json_schema()).unwrap();
     let schema = compiler.compile("urn:scenario", &mut schemas).unwrap();
     let mut document: serde_yaml::Value = serde_yaml::from_str(yaml).unwrap();
