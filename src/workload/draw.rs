@@ -7,7 +7,7 @@ use super::mix::{PhaseMix, Popularity};
 use super::{Stream, Workload};
 
 impl Workload {
-    /// `cursors` holds the app's place in each group's trace.
+    /// `cursors` holds the app's position in each group's trace.
     #[inline(always)]
     pub(super) fn draw(
         &self,
@@ -31,7 +31,7 @@ impl Workload {
         let id = match &group.popularity {
             Popularity::Zipf(zipf) => zipf.draw(random),
             Popularity::Trace(trace) => {
-                // The apps deal the sequence out among themselves, like cards.
+                // The apps take the trace's requests in round-robin order.
                 let position = cursors[index] % trace.sequence.len();
                 cursors[index] = position + self.apps as usize;
                 trace.sequence[position].into()

@@ -27,7 +27,8 @@ impl GroupMix {
             Some(trace) => Popularity::Trace(trace.clone()),
             None => Popularity::Zipf(Zipf::new(group.count, group.zipf)),
         };
-        let (writes, absent) = (group.writes.fraction(), group.absent.fraction());
+        let writes = group.writes.fraction();
+        let absent = group.absent.fraction();
         Self { share: group.weight / all_weights, writes, absent, popularity }
     }
 

@@ -55,8 +55,8 @@ mod tests {
         for (from, to, count, ms) in
             [(100.0, 100.0, 50.0, 500), (0.0, 200.0, 250.0, 5000), (200.0, 0.0, 750.0, 5000)]
         {
-            let (pacer, time) =
-                (Pacer::new(from, to, Duration::from_secs(10)), Duration::from_millis(ms));
+            let pacer = Pacer::new(from, to, Duration::from_secs(10));
+            let time = Duration::from_millis(ms);
             assert_eq!((pacer.time_of(count), pacer.count_at(time)), (Some(time), count));
             assert_eq!(pacer.time_of(1000.0), None);
         }

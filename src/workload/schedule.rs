@@ -11,10 +11,10 @@ use rand_distr::Exp1;
 
 use super::Workload;
 use super::keyspace::Key;
-use super::{Flow, Pacer, Stream, stream};
+use super::{Flow, Pacer, PhaseTraffic, Stream, stream};
 use crate::scenario::Arrivals;
 
-/// One draw stands for this part of a backlog that is too late to send.
+/// Of a backlog that is too late to send, one draw stands for `1 / BACKLOG_SAMPLES` of the rest.
 const BACKLOG_SAMPLES: f64 = 32.0;
 /// How far into its period, or a shorter phase, the first of `write_every` is due. Caches fill as a
 /// phase begins, so a write at a round fraction would land as they expire and hide their staleness.
@@ -38,7 +38,7 @@ pub struct Request {
 #[derive(Debug, PartialEq)]
 pub enum Next {
     Due(Request),
-    /// This many requests, of which this is the first, were due longer ago than anyone waits.
+    /// This many requests, of which this is the first, are so late that they would have timed out.
     TooLate(Request, u64),
     /// Nothing is due before this time, unless a request ends.
     Wait(Duration),
@@ -104,7 +104,7 @@ impl Schedule {
     pub fn next(&mut self, now: Duration) -> Next {
         loop {
             let Some(phase) = self.workload.phases.get(self.phase) else { return Next::Done };
-            let (start, end, closed_loop) = (phase.start, phase.end, phase.closed_loop);
+            let PhaseTraffic { start, end, closed_loop, .. } = *phase;
             let arrival = self.upcoming.peek().map(|&Reverse((due, _))| Duration::from_nanos(due));
             match arrival {
                 Some(due) if due <= now => return self.arrive(due, now),
@@ -135,7 +135,7 @@ impl Schedule {
         }
     }
 
-    /// Makes nothing more due.
+    /// Schedules no more requests.
     pub fn stop(&mut self) {
         self.phase = self.workload.phases.len();
     }
@@ -148,7 +148,8 @@ impl Schedule {
                 let poisson =
                     phase.arrivals == Arrivals::Poisson && !matches!(flow, Flow::Writes(_));
                 let gaps = poisson.then(|| {
-                    let (seed, app) = (self.workload.seed, traffic.number.into());
+                    let seed = self.workload.seed;
+                    let app = traffic.number.into();
                     stream("arrivals", &[seed, app, self.phase as u64, index as u64])
                 });
                 let offset = match flow {
@@ -170,7 +171,8 @@ impl Schedule {
 
     #[inline(always)]
     fn arrive(&mut self, due: Duration, now: Duration) -> Next {
-        let (phase, fleet) = (&self.workload.phases[self.phase], f64::from(self.workload.apps));
+        let phase = &self.workload.phases[self.phase];
+        let fleet = f64::from(self.workload.apps);
         let mut first = self.upcoming.peek_mut().expect("an arrival is due");
         let source = &mut self.sources[first.0.1];
         // A generator that cannot keep up could not even draw its backlog one by one.
@@ -190,7 +192,7 @@ impl Schedule {
             }
             None => drop(PeekMut::pop(first)),
         }
-        let (app, flow) = (source.app, source.flow);
+        let Source { app, flow, .. } = *source;
         let request = self.request(due, app, flow);
         if too_late {
             self.apps[app].requests += skipped as u64;
@@ -201,7 +203,8 @@ impl Schedule {
 
     #[inline(always)]
     fn request(&mut self, due: Duration, app: usize, flow: Flow) -> Request {
-        let (workload, traffic) = (&*self.workload, &mut self.apps[app]);
+        let workload = &*self.workload;
+        let traffic = &mut self.apps[app];
         let phase = &workload.phases[self.phase];
         let (key, write) = match flow {
             Flow::Mixed => workload.draw(&phase.mix, &mut traffic.cursors, &mut traffic.keys),

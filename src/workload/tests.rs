@@ -6,10 +6,11 @@ fn workload(yaml: &str) -> Arc<Workload> {
     Arc::new(Workload::new(&trial.scenario, Arc::new(keyspace), None))
 }
 
-/// Plays `apps` on a clock that is never late.
+/// Runs `apps` on a clock that is never late.
 fn play(workload: &Arc<Workload>, apps: &[u32]) -> Vec<Request> {
     let mut schedule = Schedule::new(workload.clone(), apps, 1);
-    let (mut now, mut requests) = (Duration::ZERO, Vec::new());
+    let mut now = Duration::ZERO;
+    let mut requests = Vec::new();
     loop {
         match schedule.next(now) {
             Next::Due(request) => {
@@ -39,6 +40,22 @@ fn any_split_of_the_apps_offers_the_same_requests() {
     let mut split = [play(&workload, &[0, 3, 6]), play(&workload, &[1, 2, 4, 5, 7])].concat();
     split.sort_by_key(|request| (request.due, request.app));
     assert_eq!(split, play(&workload, &ALL));
+}
+
+/// Stored runs repeat, and slices agree, only while these stay the same. The first two are XXH3's
+/// published values; the rest were computed with its C library and a separate xoshiro256++.
+#[test]
+fn hashes_and_random_streams_never_change() {
+    use rand::RngExt;
+
+    use crate::base::hash;
+
+    assert_eq!(hash::of_bytes(b""), 0x2d06_8005_38d3_94c2);
+    assert_eq!(hash::of_bytes(b"abc"), 0x78af_5f94_892f_3950);
+    assert_eq!(Key::absent(1, 7).digest(), 0x09b2_1c70_ef62_a073);
+    let mut random = stream("keys", &[1, 2]);
+    assert_eq!(random.random::<u64>(), 0x5485_f9a5_0b22_fac0);
+    assert_eq!(random.random::<u64>(), 0xd4d8_e858_85af_868f);
 }
 
 #[test]
@@ -101,7 +118,8 @@ fn a_closed_loop_waits_for_requests_to_end() {
         &[0],
         1,
     );
-    let (now, end) = (Duration::from_millis(5), Duration::from_secs(1));
+    let now = Duration::from_millis(5);
+    let end = Duration::from_secs(1);
     let Next::Due(first) = schedule.next(now) else { panic!("one request may start") };
     assert_eq!(schedule.next(now), Next::Wait(end));
     schedule.release(&first);
@@ -110,7 +128,7 @@ fn a_closed_loop_waits_for_requests_to_end() {
 }
 
 #[test]
-fn a_hopeless_backlog_is_counted_in_full_in_few_steps() {
+fn a_backlog_too_late_to_send_is_counted_in_full_in_few_steps() {
     let workload =
         workload("{keys: {pattern: k}, phases: [{duration: 10s, rate: 50000000, arrivals: even}]}");
     let mut schedule = Schedule::new(workload, &ALL, 1);

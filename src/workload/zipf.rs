@@ -30,7 +30,8 @@ struct Band {
 impl Zipf {
     pub fn new(count: u64, exponent: f64) -> Self {
         let weight = |rank: u64| (rank as f64).powf(-exponent);
-        let (mut bands, mut first) = (Vec::new(), 1);
+        let mut bands = Vec::new();
+        let mut first = 1;
         while first <= count {
             let width = (first / NARROWNESS).clamp(1, count + 1 - first);
             let surely_kept = (first as f64 / (first + width - 1) as f64).powf(exponent);

@@ -10,7 +10,7 @@ pub trait SlotMap {
     fn shard_of(&self, slot: Slot) -> usize;
 }
 
-/// A grid of pieces: a reader picks one copy and reads `parts_read` of its parts.
+/// Copies times parts: a reader picks one copy and reads `parts_read` of its parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {
     pub copies: u16,
@@ -46,7 +46,7 @@ impl Layout {
         key.at(if self.pieces() == 1 { Part::Whole } else { Part::Piece(copy * self.parts + part) })
     }
 
-    /// Every place that holds some of `key`.
+    /// Every Redis key that holds some of `key`.
     pub fn redis_keys(self, key: Key) -> impl Iterator<Item = RedisKey> {
         (0..self.pieces()).map(move |piece| self.redis_key(key, 0, piece))
     }

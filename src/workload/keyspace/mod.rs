@@ -75,8 +75,10 @@ impl Keyspace {
         mitigation: &Mitigation,
         slots: &impl SlotMap,
     ) {
-        let (group, size) = (hot.group, hot.size.map(|size| size.as_u64()));
-        let (index, (settings, template)) = (self.hot.len(), &self.groups[group]);
+        let group = hot.group;
+        let size = hot.size.map(|size| size.as_u64());
+        let index = self.hot.len();
+        let (settings, template) = &self.groups[group];
         let key = Key::new(group, Id::Hot(index));
         let id = template.id_of(settings, name.as_bytes());
         if let Some(id) = id {
