@@ -9,20 +9,13 @@ use std::collections::HashMap;
 use fastbloom::BloomFilter;
 use foldhash::fast;
 
-use crate::base::hash;
-
 const CAPACITY: usize = 400_000;
 /// What a pruning keeps of each kind.
 const KEPT: usize = CAPACITY / 4;
-/// The keys that the doorkeeper remembers, at 16 bits each: few enough to stay in the CPU's cache.
-const KNOCKS: usize = 1 << 18;
+/// The keys in the Bloom filter, at 16 bits each: few enough to stay in the CPU's cache.
+const FILTER_KEYS: usize = 1 << 18;
 /// Only this much of a name is kept.
 pub const NAME_LENGTH: usize = 200;
-
-/// The same in every run, so that the same log gives the same sample.
-pub fn hash_of(key: &[u8]) -> u64 {
-    hash::of_bytes(key)
-}
 
 #[derive(Clone, Default)]
 pub struct Counts {
@@ -60,13 +53,13 @@ pub struct Census {
     /// Keys outside the sample that were turned away lately. Most never come again, and counting
     /// each of those would take the larger part of an import's time.
     doorkeeper: BloomFilter,
-    knocks: usize,
+    filter_inserts: usize,
 }
 
 impl Census {
     pub fn new() -> Self {
-        let doorkeeper = BloomFilter::with_num_bits(16 * KNOCKS).seed(&0).hashes(2);
-        Self { keys: HashMap::default(), zeros: 0, forgotten: 0, doorkeeper, knocks: 0 }
+        let doorkeeper = BloomFilter::with_num_bits(16 * FILTER_KEYS).seed(&0).hashes(2);
+        Self { keys: HashMap::default(), zeros: 0, forgotten: 0, doorkeeper, filter_inserts: 0 }
     }
 
     /// `None` if the key is not worth counting yet.
@@ -84,8 +77,8 @@ impl Census {
     }
 
     fn admits(&mut self, hash: u64) -> bool {
-        self.knocks += 1;
-        if self.knocks.is_multiple_of(KNOCKS) {
+        self.filter_inserts += 1;
+        if self.filter_inserts.is_multiple_of(FILTER_KEYS) {
             self.doorkeeper.clear();
         }
         self.doorkeeper.insert_hash(hash)
@@ -112,10 +105,12 @@ impl Census {
         // Far above what was ever pruned, a key is all but sure to be here with its true count.
         let sure = 32 * self.forgotten;
         let weighted = |(hash, counts): (u64, Counts)| {
-            let weight = match counts.requests > sure {
-                true => 1.0,
-                false if hash.leading_zeros() >= self.zeros => 2_f64.powi(self.zeros as i32),
-                false => return None,
+            let weight = if counts.requests > sure {
+                1.0
+            } else if hash.leading_zeros() >= self.zeros {
+                2_f64.powi(self.zeros as i32)
+            } else {
+                return None;
             };
             Some(Key { hash, weight, counts })
         };

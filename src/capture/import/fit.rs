@@ -36,7 +36,7 @@ pub struct Hot {
 }
 
 /// A key that is hot in some phase.
-struct Suspect<'a> {
+struct Candidate<'a> {
     key: &'a Key,
     /// Its index in each phase's `busy`.
     index: usize,
@@ -69,7 +69,7 @@ impl Fit {
             group.share = if total > 0.0 { group.requests / total } else { 1.0 };
         }
 
-        let mut suspects = Vec::new();
+        let mut candidates = Vec::new();
         for (group, family) in &fitted {
             for (&key, index) in family.keys.iter().filter_map(|key| Some((key, index_of(key)?))) {
                 let in_phase = match surges.get(&key.hash) {
@@ -77,13 +77,13 @@ impl Fit {
                     Some(surges) => surges.in_phase.clone(),
                     None => continue,
                 };
-                suspects.push(Suspect { key, index, in_phase, group });
+                candidates.push(Candidate { key, index, in_phase, group });
             }
         }
-        suspects.sort_by_key(|suspect| suspect.index);
+        candidates.sort_by_key(|candidate| candidate.index);
         let phase = |(number, stretch): (usize, &Stretch)| Phase {
             stretch: stretch.clone(),
-            hot: hot_keys(&suspects, &stretches, number),
+            hot: hot_keys(&candidates, &stretches, number),
         };
         let phases = stretches.iter().enumerate().map(phase).collect();
         Self { groups: fitted.into_iter().map(|(group, _)| group).collect(), phases }
@@ -91,17 +91,19 @@ impl Fit {
 }
 
 /// A replay gives a hot key its `share`, and then its part of the rest as a member of its group.
-fn hot_keys(suspects: &[Suspect], stretches: &[Stretch], phase: usize) -> Vec<Hot> {
+fn hot_keys(candidates: &[Candidate], stretches: &[Stretch], phase: usize) -> Vec<Hot> {
     let stretch = &stretches[phase];
-    let seen = |suspect: &Suspect| stretch.busy[suspect.index] / stretch.requests;
-    let present: Vec<_> =
-        suspects.iter().filter(|it| it.in_phase[phase] && seen(it) >= LEAST_SHARE / 3.0).collect();
-    let all_seen: f64 = present.iter().map(|suspect| seen(suspect)).sum();
-    let all_drawn: f64 = present.iter().map(|suspect| suspect.drawn()).sum();
+    let seen = |candidate: &Candidate| stretch.busy[candidate.index] / stretch.requests;
+    let present: Vec<_> = candidates
+        .iter()
+        .filter(|it| it.in_phase[phase] && seen(it) >= LEAST_SHARE / 3.0)
+        .collect();
+    let all_seen: f64 = present.iter().map(|candidate| seen(candidate)).sum();
+    let all_drawn: f64 = present.iter().map(|candidate| candidate.drawn()).sum();
     let rest = ((1.0 - all_seen).max(0.0) / (1.0 - all_drawn).max(1e-9)).min(1.0);
     let mut hot: Vec<_> = present
         .iter()
-        .map(|suspect| suspect.as_hot(seen(suspect) - rest * suspect.drawn(), stretches))
+        .map(|candidate| candidate.as_hot(seen(candidate) - rest * candidate.drawn(), stretches))
         .filter(|hot| hot.share >= 0.001)
         .collect();
     let excess = hot.iter().map(|hot| hot.share).sum::<f64>().max(1.0);
@@ -109,7 +111,7 @@ fn hot_keys(suspects: &[Suspect], stretches: &[Stretch], phase: usize) -> Vec<Ho
     hot
 }
 
-impl Suspect<'_> {
+impl Candidate<'_> {
     /// Its share of the traffic that a replay draws from the groups.
     fn drawn(&self) -> f64 {
         let Group { pattern, curve, share, .. } = self.group;
@@ -123,7 +125,8 @@ impl Suspect<'_> {
     }
 
     fn as_hot(&self, share: f64, stretches: &[Stretch]) -> Hot {
-        let (counts, group) = (&self.key.counts, self.group);
+        let counts = &self.key.counts;
+        let group = self.group;
         let name = spelling(self.key).filter(|name| group.pattern.id_in(name.as_bytes()).is_some());
         let stand_in =
             || group.pattern.to_string().replace("$id", &format!("hot{}", self.index + 1));

@@ -1,6 +1,6 @@
 //! Recorded traffic to a scenario.
 //!
-//! One pass boils the logs down to a [`census`] of keys and a [`timeline`], both of bounded size.
+//! One pass reduces the logs to a [`census`] of keys and a [`timeline`], both of bounded size.
 //! Patterns, phases, hot keys and popularity curves are then fitted to those alone.
 
 mod census;

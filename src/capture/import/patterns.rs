@@ -73,15 +73,20 @@ impl<'a> Finder<'a> {
             };
             by_word.entry(word.and_then(as_text)).or_default().push(key);
         }
-        let (words, all_keys) = (by_word.len(), distinct(&keys));
+        let words = by_word.len();
+        let all_keys = distinct(&keys);
         let mut rest = Vec::new();
         for (word, sharers) in by_word {
             let share_of_keys = distinct(&sharers) / all_keys;
-            let is_fixed = |word: &&str| match word.contains(|c: char| c.is_ascii_digit()) {
-                // A version or a tenant, unlike an id, has few values and many keys under each.
-                true => share_of_keys > 0.9 || words <= 8 && distinct(&sharers) >= 50.0,
-                false if end == End::Tail => share_of_keys >= 0.05 && sharers.len() > 1,
-                false => head.is_empty() || words <= 16 || share_of_keys >= 0.01,
+            let is_fixed = |word: &&str| {
+                if word.contains(|c: char| c.is_ascii_digit()) {
+                    // A version or a tenant, unlike an id, has few values and many keys under each.
+                    share_of_keys > 0.9 || words <= 8 && distinct(&sharers) >= 50.0
+                } else if end == End::Tail {
+                    share_of_keys >= 0.05 && sharers.len() > 1
+                } else {
+                    head.is_empty() || words <= 16 || share_of_keys >= 0.01
+                }
             };
             match word.filter(is_fixed).filter(|_| traffic(&sharers) >= self.least) {
                 Some(word) if end == End::Head => {

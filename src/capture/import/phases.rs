@@ -13,7 +13,7 @@ const BEYOND_CHANCE: f64 = 12.0;
 /// Rates within this ratio are alike, and so are a key's shares within this difference.
 const ALIKE_RATE: f64 = 1.15;
 const ALIKE_SHARE: f64 = 0.04;
-/// In seconds. Shorter changes are the capture's own stutter.
+/// In seconds. Shorter changes are jitter in the capture itself.
 const SHORTEST: f64 = 0.2;
 const LONGEST_STALL: f64 = 2.0;
 
@@ -102,22 +102,24 @@ fn slots(summary: &LogSummary, busy: &[u64]) -> Vec<Stretch> {
 
 fn join_neighbours(mut stretches: Vec<Stretch>, shortest: f64, most: usize) -> Vec<Stretch> {
     // Whether the pair should stay apart, and what joining it would lose.
-    let price = |pair: &[Stretch]| {
+    let join_cost = |pair: &[Stretch]| {
         let loss = pair[0].likelihood() + pair[1].likelihood() - Stretch::joined(pair).likelihood();
         let chance = BEYOND_CHANCE + pair[0].busy.len() as f64;
         let are_long = pair.iter().all(|stretch| stretch.seconds >= shortest);
         (are_long && loss > chance && !pair[0].is_like(&pair[1]), loss)
     };
-    let mut prices: Vec<_> = stretches.windows(2).map(price).collect();
-    while let Some((at, &(apart, _))) =
-        prices.iter().enumerate().min_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))
+    let mut join_costs: Vec<_> = stretches.windows(2).map(join_cost).collect();
+    while let Some((at, &(apart, _))) = join_costs
+        .iter()
+        .enumerate()
+        .min_by(|(_, a), (_, b)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))
         && (!apart || stretches.len() > most)
     {
         stretches[at] = Stretch::joined(&stretches[at..at + 2]);
         stretches.remove(at + 1);
-        prices.remove(at);
-        for pair in at.saturating_sub(1)..prices.len().min(at + 1) {
-            prices[pair] = price(&stretches[pair..pair + 2]);
+        join_costs.remove(at);
+        for pair in at.saturating_sub(1)..join_costs.len().min(at + 1) {
+            join_costs[pair] = join_cost(&stretches[pair..pair + 2]);
         }
     }
     stretches
@@ -155,9 +157,9 @@ fn as_ramp(run: &[Stretch], slots: &[Stretch]) -> Option<Stretch> {
     let whole = Stretch::joined(run);
     let slots = &slots[whole.slots.clone()];
     // Each slot's middle, from -1 at the start of the run to 1 at its end.
-    let place = |index: usize| (2 * index + 1) as f64 / slots.len() as f64 - 1.0;
+    let position = |index: usize| (2 * index + 1) as f64 / slots.len() as f64 - 1.0;
     let sum = |term: &dyn Fn(f64, &Stretch) -> f64| -> f64 {
-        slots.iter().enumerate().map(|(index, slot)| term(place(index), slot)).sum()
+        slots.iter().enumerate().map(|(index, slot)| term(position(index), slot)).sum()
     };
     let slope = sum(&|x, slot| x * slot.requests) / sum(&|x, slot| x * x * slot.seconds);
     let slope = slope.clamp(-whole.rate(), whole.rate());

@@ -113,16 +113,14 @@ impl Scenario<'_> {
     }
 
     fn curve(&self, f: &mut Formatter<'_>, group: &Group) -> fmt::Result {
-        let (count, seen) =
-            (group.curve.count.clamp(1.0, limits::KEYS as f64), self.about(group.seen));
-        let (count, basis) = match group.is_counted {
-            true => (count, format!("as loaded; {seen} were requested")),
-            false if count <= group.seen => {
-                (count, "guess: only the keys that were seen".to_owned())
-            }
-            false => {
-                (rounded(count), format!("guess: {seen} were seen, and the curve implies the rest"))
-            }
+        let count = group.curve.count.clamp(1.0, limits::KEYS as f64);
+        let seen = self.about(group.seen);
+        let (count, basis) = if group.is_counted {
+            (count, format!("as loaded; {seen} were requested"))
+        } else if count <= group.seen {
+            (count, "guess: only the keys that were seen".to_owned())
+        } else {
+            (rounded(count), format!("guess: {seen} were seen, and the curve implies the rest"))
         };
         setting(f, format_args!("    count: {count}"), &basis)?;
         let (drawn, top) = (100.0 * group.curve.share_of(1.0), 100.0 * group.top);

@@ -1,7 +1,8 @@
 //! The one pass over the requests.
 
-use super::census::{Census, Counts, Key, NAME_LENGTH, hash_of};
+use super::census::{Census, Counts, Key, NAME_LENGTH};
 use super::timeline::Timeline;
+use crate::base::hash;
 use crate::logs::{Format, Request};
 
 const SECOND: u64 = 1_000_000;
@@ -44,7 +45,7 @@ pub struct Reader {
     requests: u64,
     reads: u64,
     /// The log's time that counts as zero, and the latest time since.
-    origin: Option<u64>,
+    time_zero: Option<u64>,
     latest: u64,
     has_shortened_silence: bool,
     /// The writes since the last read, and those of them that may yet turn out to be in bulk.
@@ -70,7 +71,7 @@ impl Reader {
             timeline: Timeline::new(resolution(format).1),
             requests: 0,
             reads: 0,
-            origin: None,
+            time_zero: None,
             latest: 0,
             has_shortened_silence: false,
             run: 0,
@@ -81,7 +82,7 @@ impl Reader {
 
     pub fn add(&mut self, request: Request<'_>) {
         let Request { key, writes, size, .. } = request;
-        let seen = Seen { micros: self.elapsed(&request), hash: hash_of(key), writes, size };
+        let seen = Seen { micros: self.elapsed(&request), hash: hash::of_bytes(key), writes, size };
         self.requests += 1;
         self.reads += u64::from(!writes);
         self.run = if writes { self.run + 1 } else { 0 };
@@ -99,12 +100,12 @@ impl Reader {
             Format::Keys => self.requests * (SECOND / ASSUMED_RATE),
             _ => request.time.as_micros().try_into().unwrap_or(u64::MAX),
         };
-        let origin = self.origin.get_or_insert(time);
-        let mut elapsed = time.saturating_sub(*origin);
+        let time_zero = self.time_zero.get_or_insert(time);
+        let mut elapsed = time.saturating_sub(*time_zero);
         // Going back is no reason to start afresh: it may be the next node's log, joined by `cat`.
         if elapsed > self.latest + LONGEST_SILENCE {
             elapsed = self.latest + LONGEST_SILENCE;
-            *origin = time - elapsed;
+            *time_zero = time - elapsed;
             self.has_shortened_silence = true;
         }
         self.latest = self.latest.max(elapsed);
@@ -115,8 +116,8 @@ impl Reader {
         if self.held.is_empty() {
             return;
         }
-        let (mut held, mut names) =
-            (std::mem::take(&mut self.held), std::mem::take(&mut self.held_names));
+        let mut held = std::mem::take(&mut self.held);
+        let mut names = std::mem::take(&mut self.held_names);
         let mut start = 0;
         for (seen, end) in held.drain(..) {
             self.count(seen, &names[start..end], in_bulk);
@@ -145,7 +146,7 @@ impl Reader {
     /// `None` if there was no request.
     pub fn finish(mut self) -> Option<LogSummary> {
         self.release(false);
-        self.origin?;
+        self.time_zero?;
         let Self { census, mut timeline, .. } = self;
         let is_exact = census.is_exact();
         let mut keys = census.into_keys();

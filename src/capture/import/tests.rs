@@ -14,7 +14,7 @@ use crate::scenario::{ByteSize, Overrides, Pace, Phase, Plan, Scenario, Source};
 
 type Random = Xoshiro256PlusPlus;
 
-/// A MONITOR log in the making.
+/// Builds a MONITOR log.
 struct Capture {
     random: Random,
     now: f64,
@@ -247,7 +247,8 @@ fn each_family_of_keys_becomes_a_group_with_its_weight() {
 
 #[test]
 fn more_keys_than_the_census_holds_are_sampled() {
-    let (mut random, zipf) = (Random::seed_from_u64(1), Zipf::new(3e6, 0.7).unwrap());
+    let mut random = Random::seed_from_u64(1);
+    let zipf = Zipf::new(3e6, 0.7).unwrap();
     let log: String = (0..900_000).map(|_| format!("k:{}\n", zipf.sample(&mut random))).collect();
     let yaml = yaml(&log);
     assert!(yaml.contains("for about "), "{yaml}");

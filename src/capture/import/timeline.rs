@@ -64,13 +64,13 @@ impl Timeline {
             let busiest = self.busiest(MOST_FOLLOWED / 2);
             self.followed.retain(|hash, _| busiest.contains(hash));
         }
-        // The requests that made it busy are booked on the latest slots that can hold them.
+        // The requests that made it busy are counted in the latest slots that can hold them.
         let slots = self.followed.entry(hash).or_insert_with(|| vec![0; SLOTS]);
         let mut left = u64::from(BUSY);
         for (own, all) in slots.iter_mut().zip(&self.requests).take(slot + 1).rev() {
-            let booked = left.min(all.saturating_sub(*own));
-            *own += booked;
-            left -= booked;
+            let counted = left.min(all.saturating_sub(*own));
+            *own += counted;
+            left -= counted;
         }
     }
 

@@ -63,7 +63,8 @@ pub struct Fitted {
 /// `seen` is sorted, most requested first, and holds the ranks after the first `skipped`.
 /// `count` is the number of keys, if that is known.
 pub fn fit(seen: &[Tier], skipped: usize, count: Option<f64>) -> Fitted {
-    let (requests, distinct) = (traffic(seen), seen.iter().map(|tier| tier.keys).sum::<f64>());
+    let requests = traffic(seen);
+    let distinct = seen.iter().map(|tier| tier.keys).sum::<f64>();
     let least = distinct + skipped as f64;
     let count = count.or((requests < ENOUGH_REQUESTS).then_some(least));
     let observed = by_octave(seen);
@@ -133,8 +134,10 @@ fn drawn(expected: &[Tier]) -> Vec<Tier> {
 
 /// The share of the requests that goes to rank 1, to ranks 2 and 3, to 4 to 7, and so on.
 fn by_octave(sorted: &[Tier]) -> [f64; 48] {
-    let (total, mut shares) = (traffic(sorted), [0.0; 48]);
-    let (mut octave, mut room) = (0, 1.0);
+    let total = traffic(sorted);
+    let mut shares = [0.0; 48];
+    let mut octave = 0;
+    let mut room = 1.0;
     for &Tier { requests, mut keys } in sorted {
         while keys > room {
             shares[octave] += room * requests / total;

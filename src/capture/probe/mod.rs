@@ -99,7 +99,8 @@ impl Probe {
     }
 
     fn refused(&self, command: &Cmd, reason: impl ToString) -> Error {
-        let (address, command) = (self.node.address.clone(), client::verb(command));
+        let address = self.node.address.clone();
+        let command = client::verb(command);
         client::Error::Refused { address, command, reason: reason.to_string() }.into()
     }
 }

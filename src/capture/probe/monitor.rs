@@ -52,14 +52,16 @@ impl Probe {
         length: Duration,
         mut seen: impl FnMut(&[u8]),
     ) -> Result<Sample, Error> {
-        let (address, connector) = (&self.node.address, self.node.connector());
+        let address = &self.node.address;
+        let connector = self.node.connector();
         let unanswered = |error: io::Error| {
-            let (address, reason) = (address.clone(), error.to_string());
+            let address = address.clone();
+            let reason = error.to_string();
             client::Error::Unanswered { address, command: "MONITOR".into(), reason }
         };
         let stream = BufReader::with_capacity(BUFFER, connector.open(address, false).await?);
-        let (mut feed, asked) =
-            (Feed { stream, line: Vec::new(), probe: self }, CachedInstant::now());
+        let mut feed = Feed { stream, line: Vec::new(), probe: self };
+        let asked = CachedInstant::now();
         self.spend(1, 0);
         feed.send("MONITOR").await.map_err(unanswered)?;
         let answer =
@@ -68,7 +70,8 @@ impl Probe {
             return Err(self.refused(&cmd("MONITOR"), reason.trim_ascii_end().escape_ascii()));
         }
 
-        let (began, mut parser) = (CachedInstant::now(), MonitorParser::default());
+        let began = CachedInstant::now();
+        let mut parser = MonitorParser::default();
         let mut lag = Lag::new(began - asked);
         let mut take = |text: &[u8], lag: &mut Lag| match parser.parse(text) {
             Some(line) => {
@@ -93,7 +96,8 @@ impl Probe {
             }
         }
 
-        let (ended, mut is_whole) = (CachedInstant::now(), false);
+        let ended = CachedInstant::now();
+        let mut is_whole = false;
         let drain = async {
             feed.hang_up().await?;
             while !is_whole {

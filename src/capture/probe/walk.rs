@@ -32,7 +32,7 @@ impl<'a> Walk<'a> {
     pub async fn next(&mut self) -> Result<Option<Vec<Vec<u8>>>, Error> {
         let Some(cursor) = self.cursor else { return Ok(None) };
         if cursor == 0 && !self.probe.node.was_primary {
-            // A cluster's replica needs this to speak of its keys; any other refuses it harmlessly.
+            // A cluster's replica needs this to answer for its keys; others refuse it harmlessly.
             self.probe.ask_all(pipe().cmd("READONLY")).await?;
         }
         // A walk that only matches names does less for each, so it takes more at a time.
@@ -75,7 +75,8 @@ impl Probe {
         measure: Measure,
         names: &[Vec<u8>],
     ) -> Result<Vec<Option<T>>, Error> {
-        let (words, mut commands) = (measure.words(), redis::Pipeline::with_capacity(names.len()));
+        let words = measure.words();
+        let mut commands = redis::Pipeline::with_capacity(names.len());
         for name in names {
             let mut command = redis::Cmd::with_capacity(words.len() + 1, name.len() + 16);
             command.arg(words).arg(name);

@@ -9,7 +9,7 @@ use super::options::Method;
 use crate::capture::probe::{self, Probe};
 
 /// Cheapest first. MONITOR slows a node down, so it is never chosen unasked.
-const UNASKED: [Method; 2] = [Method::Server, Method::Lfu];
+const AUTOMATIC: [Method; 2] = [Method::Server, Method::Lfu];
 
 impl Method {
     async fn check(self, probe: &Probe) -> Result<(), probe::Error> {
@@ -24,7 +24,7 @@ impl Method {
 /// `asked`, or else the cheapest method, if every node offers it.
 pub async fn choose(probes: &[Probe], asked: Option<Method>) -> Result<Method, Error> {
     let mut reasons = String::new();
-    for &method in asked.as_ref().map_or(&UNASKED[..], std::slice::from_ref) {
+    for &method in asked.as_ref().map_or(&AUTOMATIC[..], std::slice::from_ref) {
         let checks = join_all(probes.iter().map(|probe| method.check(probe))).await;
         match checks.into_iter().find_map(Result::err) {
             None => return Ok(method),

@@ -2,11 +2,11 @@
 
 mod error;
 mod findings;
-mod leaders;
 mod listen;
 mod method;
 mod options;
 mod survey;
+mod top_n;
 
 pub use error::Error;
 pub use findings::{BigKey, Findings, HotKey};
@@ -34,7 +34,8 @@ pub async fn scan(
     options: Options,
     interrupt: &Interrupt,
 ) -> Result<Findings, Error> {
-    let (began, mut findings) = (CachedInstant::now(), Findings::default());
+    let began = CachedInstant::now();
+    let mut findings = Findings::default();
     let probes: Vec<_> = cluster.nodes_in_use().into_iter().map(Probe::new).collect();
 
     let mut no_method = None;

@@ -25,7 +25,7 @@ pub struct Options {
     pub top: usize,
     /// How long `server` and `monitor` watch.
     pub duration: Duration,
-    /// The most of the time that a walk keeps a node at work.
+    /// The largest share of a node's time that a walk may take.
     pub pace: Share,
 }
 

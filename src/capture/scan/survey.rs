@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use super::findings::{escape, share};
-use super::leaders::Leaders;
 use super::options::Options;
+use super::top_n::TopN;
 use super::{BigKey, HotKey};
 use crate::base::figures::counted;
 use crate::base::runtime::{CachedInstant, clock};
@@ -22,11 +22,11 @@ pub struct Survey {
     /// Keys that went away, were moving, or are hidden from this user.
     unseen: u64,
     scale: Option<LfuScale>,
-    hottest: Leaders,
+    hottest: TopN,
     all_hits: f64,
     /// Whether one of `hottest` has a counter that is not its own.
     shares_counter: bool,
-    biggest: Leaders,
+    biggest: TopN,
     types: Vec<Option<String>>,
     all_bytes: u64,
 }
@@ -38,10 +38,10 @@ impl Survey {
             keys: 0,
             unseen: 0,
             scale: if wanted.counters { Some(probe.lfu_scale().await) } else { None },
-            hottest: Leaders::new(options.top),
+            hottest: TopN::new(options.top),
             all_hits: 0.0,
             shares_counter: false,
-            biggest: Leaders::new(options.top),
+            biggest: TopN::new(options.top),
             types: Vec::new(),
             all_bytes: 0,
         };
@@ -50,10 +50,11 @@ impl Survey {
         if !sizes && !wanted.counters {
             return Ok(survey);
         }
-        let (mut walk, mut began) = (Walk::new(probe), CachedInstant::now());
+        let mut walk = Walk::new(probe);
+        let mut began = CachedInstant::now();
         while let Some(names) = walk.next().await? {
             survey.add(probe, &names, sizes).await?;
-            // A node that is slow to answer gets the longer rest.
+            // A node that is slow to answer gets a longer pause.
             let due = began + (CachedInstant::now() - began).div_f64(options.pace.fraction());
             clock::sleep_until(due).await;
             began = CachedInstant::now();
