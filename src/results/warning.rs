@@ -138,8 +138,8 @@ impl fmt::Display for Warning {
             ),
             Self::Unseen { commands, what } => write!(
                 f,
-                "The server refused {commands}, so hotshard could not see {what}. Allow this user \
-                 to run that, if you can."
+                "The server refused {commands}, so hotshard could not see {what}. If an ACL \
+                 is the cause, allow the command."
             ),
             Self::FaultFailed { label, reason } => write!(
                 f,

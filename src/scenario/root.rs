@@ -44,7 +44,7 @@ pub struct Scenario {
     #[serde(default)]
     #[schemars(with = "OneOrList<Fault>")]
     pub faults: Vec<Fault>,
-    /// Each entry is played as one trial. The first is the "before" of every chart.
+    /// Each entry is one trial. The first is the "before" of every chart.
     #[serde(default)]
     #[schemars(with = "OneOrList<Mitigation>")]
     pub mitigations: Vec<Mitigation>,

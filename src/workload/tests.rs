@@ -7,7 +7,7 @@ fn workload(yaml: &str) -> Arc<Workload> {
 }
 
 /// Runs `apps` on a clock that is never late.
-fn play(workload: &Arc<Workload>, apps: &[u32]) -> Vec<Request> {
+fn requests_of(workload: &Arc<Workload>, apps: &[u32]) -> Vec<Request> {
     let mut schedule = Schedule::new(workload.clone(), apps, 1);
     let mut now = Duration::ZERO;
     let mut requests = Vec::new();
@@ -37,9 +37,10 @@ phases:
 #[test]
 fn any_split_of_the_apps_offers_the_same_requests() {
     let workload = workload(SALE);
-    let mut split = [play(&workload, &[0, 3, 6]), play(&workload, &[1, 2, 4, 5, 7])].concat();
+    let mut split =
+        [requests_of(&workload, &[0, 3, 6]), requests_of(&workload, &[1, 2, 4, 5, 7])].concat();
     split.sort_by_key(|request| (request.due, request.app));
-    assert_eq!(split, play(&workload, &ALL));
+    assert_eq!(split, requests_of(&workload, &ALL));
 }
 
 /// Stored runs repeat, and slices agree, only while these stay the same. The first two are XXH3's
@@ -60,14 +61,17 @@ fn hashes_and_random_streams_never_change() {
 
 #[test]
 fn another_seed_gives_other_requests() {
-    assert_ne!(play(&workload(SALE), &[0]), play(&workload(&format!("{SALE}\nseed: 99")), &[0]));
+    assert_ne!(
+        requests_of(&workload(SALE), &[0]),
+        requests_of(&workload(&format!("{SALE}\nseed: 99")), &[0])
+    );
 }
 
 #[test]
 fn drawn_traffic_matches_what_is_expected() {
     let workload = workload(SALE);
     let sale: Vec<_> =
-        play(&workload, &ALL).into_iter().filter(|request| request.phase == 1).collect();
+        requests_of(&workload, &ALL).into_iter().filter(|request| request.phase == 1).collect();
     let share = |wanted: &dyn Fn(&Request) -> bool| {
         sale.iter().filter(|r| wanted(r)).count() as f64 / sale.len() as f64
     };
@@ -84,8 +88,9 @@ fn drawn_traffic_matches_what_is_expected() {
 fn write_every_takes_the_place_of_the_groups_writes() {
     let workload = workload(SALE);
     let hot = workload.keyspace.hot_key("item:1").unwrap();
-    let writes =
-        play(&workload, &ALL).into_iter().filter(|r| r.phase == 1 && r.key == hot && r.write);
+    let writes = requests_of(&workload, &ALL)
+        .into_iter()
+        .filter(|r| r.phase == 1 && r.key == hot && r.write);
     assert_eq!(writes.map(|write| write.due.as_millis()).collect::<Vec<_>>(), [1125, 3125, 5125]);
 }
 
@@ -94,7 +99,7 @@ fn even_arrivals_are_spread_through_the_second_however_many_apps_share_them() {
     let workload = workload(
         "{apps: {instances: 200}, keys: {pattern: k}, phases: [{duration: 3s, rate: 100, arrivals: even}]}",
     );
-    let due = play(&workload, &(0..200).collect::<Vec<_>>())
+    let due = requests_of(&workload, &(0..200).collect::<Vec<_>>())
         .into_iter()
         .map(|r| (r.due.as_micros() + 1) / 1000);
     assert!(due.eq((5..3000).step_by(10)));
@@ -103,7 +108,7 @@ fn even_arrivals_are_spread_through_the_second_however_many_apps_share_them() {
 #[test]
 fn poisson_gaps_vary_as_much_as_their_mean() {
     let requests =
-        play(&workload("{keys: {pattern: k}, phases: [{duration: 20s, rate: 1000}]}"), &ALL);
+        requests_of(&workload("{keys: {pattern: k}, phases: [{duration: 20s, rate: 1000}]}"), &ALL);
     let long = requests
         .windows(2)
         .filter(|pair| pair[1].due - pair[0].due > Duration::from_millis(1))
@@ -145,5 +150,5 @@ fn a_phase_shorter_than_write_every_still_has_its_write() {
     let workload = workload(
         "{keys: {pattern: k}, phases: [{duration: 1s, rate: 9, hot: {key: k, share: 100%, write_every: 1h}}]}",
     );
-    assert_eq!(play(&workload, &ALL).iter().filter(|request| request.write).count(), 1);
+    assert_eq!(requests_of(&workload, &ALL).iter().filter(|request| request.write).count(), 1);
 }

@@ -55,7 +55,7 @@ impl Scenario<'_> {
         writeln!(f, "# Fitted to {format}: {requests} requests for {distinct} keys.")?;
         writeln!(
             f,
-            "# Every read is played as a GET and every write as a SET. Guesses are marked."
+            "# Every read is replayed as a GET and every write as a SET. Guesses are marked."
         )?;
         if *left_out > 0 {
             writeln!(
@@ -162,22 +162,22 @@ impl Scenario<'_> {
     fn phases(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let seconds: f64 = self.fit.phases.iter().map(|phase| phase.stretch.seconds).sum();
         // A margin, because each duration is rounded.
-        let played = seconds.clamp(1.0, 0.99 * limits::DURATION.as_secs_f64());
-        if played != seconds {
-            let (seconds, played) = (duration(seconds), duration(played));
+        let replayed = seconds.clamp(1.0, 0.99 * limits::DURATION.as_secs_f64());
+        if replayed != seconds {
+            let (seconds, replayed) = (duration(seconds), duration(replayed));
             writeln!(
                 f,
-                "  # guess: the log covers {seconds}, which is played at the same rates for {played}"
+                "  # guess: the log covers {seconds}, which is replayed at the same rates for {replayed}"
             )?;
         }
         if self.summary.format == Format::Keys {
             writeln!(
                 f,
-                "  # guess: a list of keys has no times, so it is played at {ASSUMED_RATE} a second"
+                "  # guess: a list of keys has no times, so it is replayed at {ASSUMED_RATE} a second"
             )?;
         }
         for Phase { stretch, hot } in &self.fit.phases {
-            writeln!(f, "  - duration: {}", duration(stretch.seconds * played / seconds))?;
+            writeln!(f, "  - duration: {}", duration(stretch.seconds * replayed / seconds))?;
             let rate = |rate: f64| rounded(rate.clamp(0.0, limits::RATE));
             match stretch.ramp {
                 Some((from, to)) => {

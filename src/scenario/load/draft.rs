@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
             let refusal = match path.as_str() {
                 _ if change.is_of_entries() => "write it in the entry itself, not under `set`",
                 "name" | "description" => "it belongs to the whole run",
-                "seed" => "all trials play the same seeded traffic",
+                "seed" => "all trials get the same seeded traffic",
                 "redis" | "apps" => {
                     "this would drop the section's other settings; \
                      name each one with dots, as in `redis.shards: 6`"
