@@ -28,6 +28,8 @@ mod retry;
 mod safety_expiry;
 mod single_flight;
 mod store;
+#[cfg(test)]
+mod tests;
 mod ttl_cache;
 mod ttl_jitter;
 mod write;

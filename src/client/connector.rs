@@ -34,6 +34,9 @@ pub struct Connector {
     address_map: BTreeMap<Address, Address>,
     /// Until this is set, no packet goes to an address that is not loopback.
     pub allow_remote: bool,
+    /// Replaces the network.
+    #[cfg(test)]
+    pub(super) mock: Option<super::mock::MockRedis>,
 }
 
 impl Connector {
@@ -43,7 +46,15 @@ impl Connector {
         address_map: BTreeMap<Address, Address>,
     ) -> Result<Self, Error> {
         let tls = url.tls.then(|| TlsClient::new(files)).transpose()?;
-        Ok(Self { url, login: OnceLock::new(), tls, address_map, allow_remote: false })
+        Ok(Self {
+            url,
+            login: OnceLock::new(),
+            tls,
+            address_map,
+            allow_remote: false,
+            #[cfg(test)]
+            mock: None,
+        })
     }
 
     /// The address in the URL.
@@ -104,6 +115,10 @@ impl Connector {
     }
 
     async fn dial(&self, address: &Address) -> io::Result<Stream> {
+        #[cfg(test)]
+        if let Some(mock) = &self.mock {
+            return mock.accept(address);
+        }
         let (host, port) = match address {
             Address::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await?)),
             Address::Tcp { host, port } => (host, *port),

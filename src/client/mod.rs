@@ -13,6 +13,8 @@ mod encoder;
 mod error;
 mod link;
 mod made;
+#[cfg(test)]
+pub mod mock;
 mod node;
 mod pool;
 mod proxy;
@@ -22,6 +24,8 @@ mod router;
 mod scanner;
 mod script;
 mod subscription;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod topology;
 

@@ -12,7 +12,7 @@ use std::time::Duration;
 use tokio::runtime::{Builder, LocalOptions};
 
 use super::instant::CachedInstant;
-use super::timer::Timer;
+use super::timer::{OsTimer, Timer};
 
 /// The least time between two rings of a thread's timer. A wake-up costs several microseconds, so
 /// at high rates one for each request would leave no time to send it.
@@ -26,11 +26,16 @@ thread_local! {
 pub fn block_on<F: Future>(future: F) -> io::Result<F::Output> {
     let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
     runtime.block_on(async {
-        ALARMS.set(Alarms::NONE);
-        tokio::task::spawn_local(ring_alarms(Timer::new()?));
-        CachedInstant::now();
+        start(OsTimer::new()?);
         Ok(future.await)
     })
+}
+
+/// Drives this thread's sleeps from `timer`.
+pub(super) fn start(timer: impl Timer + 'static) {
+    ALARMS.set(Alarms::NONE);
+    tokio::task::spawn_local(ring_alarms(timer));
+    CachedInstant::now();
 }
 
 pub fn sleep(time: Duration) -> Sleep {
@@ -131,13 +136,13 @@ impl Alarms {
     }
 }
 
-async fn ring_alarms(mut timer: Timer) {
+async fn ring_alarms(mut timer: impl Timer) {
     let mut rested = CachedInstant::ZERO;
     poll_fn(|cx| {
         ALARMS.with_borrow_mut(|alarms| {
             alarms.ringer.get_or_insert_with(|| cx.waker().clone());
             let now = CachedInstant::now();
-            while timer.poll_rung(cx).is_ready() {
+            while timer.poll_expired(cx).is_ready() {
                 alarms.armed = CachedInstant::NEVER;
                 rested = now + GRAIN;
             }

@@ -3,7 +3,13 @@
 use std::cell::Cell;
 use std::ops::{Add, AddAssign, Sub};
 use std::sync::LazyLock;
-use std::time::{Duration, Instant, SystemTime};
+#[cfg(not(test))]
+use std::time::Instant;
+use std::time::{Duration, SystemTime};
+
+// The same clock, but tests can pause it.
+#[cfg(test)]
+use tokio::time::Instant;
 
 /// Room for moments from before this process began, such as the start of a slice that is late.
 const HISTORY: Duration = Duration::from_secs(365 * 86_400);

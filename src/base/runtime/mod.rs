@@ -2,6 +2,8 @@
 
 pub mod clock;
 mod instant;
+#[cfg(test)]
+pub mod paused;
 pub mod tasks;
 mod timer;
 

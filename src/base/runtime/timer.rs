@@ -1,10 +1,22 @@
 //! One alarm that is finer than tokio's timer, which rounds up to a millisecond. That rounding
 //! would be reported as Redis latency.
 
+use std::task::{Context, Poll};
+use std::time::Duration;
+
 #[cfg(target_os = "linux")]
-pub use linux::Timer;
+pub use linux::OsTimer;
 #[cfg(not(target_os = "linux"))]
-pub use portable::Timer;
+pub use portable::OsTimer;
+
+/// A one-shot timer.
+pub trait Timer {
+    /// Replaces the previous setting. `after` must not be zero.
+    fn set(&mut self, after: Duration);
+
+    /// Ready once per expiry.
+    fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<()>;
+}
 
 #[cfg(target_os = "linux")]
 mod linux {
@@ -20,9 +32,11 @@ mod linux {
     use tokio::io::Interest;
     use tokio::io::unix::AsyncFd;
 
-    pub struct Timer(AsyncFd<OwnedFd>);
+    use super::Timer;
 
-    impl Timer {
+    pub struct OsTimer(AsyncFd<OwnedFd>);
+
+    impl OsTimer {
         #[allow(unsafe_code)]
         pub fn new() -> io::Result<Self> {
             let flags = TimerfdFlags::NONBLOCK | TimerfdFlags::CLOEXEC;
@@ -30,9 +44,10 @@ mod linux {
             // SAFETY: the `AsyncFd` owns the descriptor, and nothing here closes or replaces it.
             Ok(Self(unsafe { AsyncFd::register_with_interest(fd, Interest::READABLE) }?))
         }
+    }
 
-        /// Replaces the alarm. `after` must not be zero.
-        pub fn set(&mut self, after: Duration) {
+    impl Timer for OsTimer {
+        fn set(&mut self, after: Duration) {
             let it_value = Timespec::try_from(after).expect("alarms are less than centuries away");
             let alarm = Itimerspec { it_interval: Timespec::default(), it_value };
             timerfd_settime(&self.0, TimerfdTimerFlags::empty(), &alarm)
@@ -40,7 +55,7 @@ mod linux {
         }
 
         /// The descriptor is never read: setting it resets it, and each expiry is a new edge.
-        pub fn poll_rung(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<()> {
             ready!(self.0.poll_read_ready(cx))
                 .expect("the runtime outlives its timer")
                 .clear_ready();
@@ -59,12 +74,14 @@ mod portable {
 
     use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-    pub struct Timer {
+    use super::Timer;
+
+    pub struct OsTimer {
         alarms: Sender<Duration>,
         rings: UnboundedReceiver<()>,
     }
 
-    impl Timer {
+    impl OsTimer {
         pub fn new() -> io::Result<Self> {
             let (alarms, requests) = channel();
             let (bell, rings) = unbounded_channel();
@@ -80,23 +97,25 @@ mod portable {
             })?;
             Ok(Self { alarms, rings })
         }
+    }
 
-        pub fn set(&mut self, after: Duration) {
+    impl Timer for OsTimer {
+        fn set(&mut self, after: Duration) {
             self.alarms.send(after).expect("the thread lives as long as the timer");
         }
 
-        pub fn poll_rung(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<()> {
             self.rings.poll_recv(cx).map(drop)
         }
     }
 
     #[tokio::test]
     async fn a_new_alarm_replaces_the_old_one_and_never_rings_early() {
-        let mut timer = Timer::new().unwrap();
+        let mut timer = OsTimer::new().unwrap();
         let began = std::time::Instant::now();
         timer.set(Duration::from_secs(3600));
         timer.set(Duration::from_millis(5));
-        std::future::poll_fn(|cx| timer.poll_rung(cx)).await;
+        std::future::poll_fn(|cx| timer.poll_expired(cx)).await;
         assert!(began.elapsed() >= Duration::from_millis(5));
     }
 }
