@@ -1,4 +1,4 @@
-//! `bloom_filter`: reads for keys that exist nowhere end in the app.
+//! `bloom_filter`: the app answers reads of nonexistent keys itself.
 
 use crate::scenario;
 use crate::workload::keyspace::{Key, Keyspace};

@@ -45,7 +45,7 @@ impl App {
         }
     }
 
-    /// `on_error`: what a read does when Redis has failed it.
+    /// `on_error`: what a read does after a Redis error.
     pub(super) async fn bypass(
         &self,
         origin: &Arc<Origin>,
@@ -62,8 +62,8 @@ impl App {
             move |lease, uniform| lease.read(key, uniform),
             async |_| (),
         );
-        // A request that Redis has failed is not a shed one, whose time would go uncounted.
-        read.await.map_err(|then| if then == RequestError::Shed { error } else { then })
+        // Report the Redis error rather than Shed, because a shed request's time is not counted.
+        read.await.map_err(|second| if second == RequestError::Shed { error } else { second })
     }
 
     /// Reads `key` from the origin, and fills the cache with it.
@@ -73,7 +73,8 @@ impl App {
         key: Key,
         timings: &mut Timings,
     ) -> Result<Option<u64>, RequestError> {
-        let (app, late_origin) = (self.clone(), origin.clone());
+        let app = self.clone();
+        let late_origin = origin.clone();
         let fill_late = async move |version| {
             if late_origin.settings.late_fill {
                 app.fill(&late_origin, key, version, &mut Timings::default()).await;
@@ -110,7 +111,7 @@ impl App {
         if apps.on_error == OnError::Origin { Ok(()) } else { cached }
     }
 
-    /// The reader has its answer whether or not the fill gets through.
+    /// The reader has its answer whether or not the fill succeeds.
     async fn fill(&self, origin: &Origin, key: Key, version: Option<u64>, timings: &mut Timings) {
         if let Some(version) = version
             && self.uniform() < origin.fills_kept.value()
@@ -129,13 +130,14 @@ impl App {
         if_late: impl AsyncFnOnce(T) + 'static,
     ) -> Result<T, RequestError> {
         self.check_alive()?;
-        let (began, permit) = (CachedInstant::recent(), self.ask_breaker(Callee::Origin)?);
+        let began = CachedInstant::recent();
+        let permit = self.breaker_permit(Callee::Origin)?;
         let answer = clock::before(began + origin.settings.timeout, async {
             let query = run(origin.lease().await, self.uniform());
             let (caller, answer) = oneshot::channel();
             self.thread.spawn(async move {
-                if let Err(Ok(unheard)) = caller.send(query.await) {
-                    if_late(unheard).await;
+                if let Err(Ok(late)) = caller.send(query.await) {
+                    if_late(late).await;
                 }
             });
             answer
@@ -144,7 +146,7 @@ impl App {
                 .map_err(|QueryFailed| RequestError::Failed("origin error"))
         });
         let answer = answer.await.unwrap_or(Err(RequestError::Timeout));
-        self.tell_breaker(permit, answer.is_ok());
+        self.record_in_breaker(permit, answer.is_ok());
         timings.origin += CachedInstant::recent().since(began);
         answer
     }

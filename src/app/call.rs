@@ -1,4 +1,4 @@
-//! One command from an app to a node: through the breaker, and onto the request's journey.
+//! One command from an app to a node: checked by the breaker, and added to the request's timings.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -11,7 +11,7 @@ use crate::base::runtime::CachedInstant;
 use crate::client::{Command, NodeId, Pending, Reply};
 use crate::workload::keyspace::Key;
 
-type Called = Result<Reply, RequestError>;
+type CallResult = Result<Reply, RequestError>;
 
 struct Call<'a> {
     app: &'a App,
@@ -21,17 +21,17 @@ struct Call<'a> {
     sent: Option<(Permit, Pending<'a>)>,
 }
 
-struct Awaited<'a, 'j>(Call<'a>, &'j mut Timings);
+struct Awaited<'a, 't>(Call<'a>, &'t mut Timings);
 
 impl Future for Awaited<'_, '_> {
-    type Output = Called;
+    type Output = CallResult;
 
     #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Called> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<CallResult> {
         let Self(Call { app, key, began, sent }, timings) = self.get_mut();
         let Some((permit, pending)) = sent else { return Poll::Ready(Err(RequestError::Shed)) };
         let answer = ready!(Pin::new(pending).poll(cx));
-        app.tell_breaker(*permit, answer.reply.is_ok());
+        app.record_in_breaker(*permit, answer.reply.is_ok());
         let spent = CachedInstant::recent().since(*began);
         let waited = answer.waited.min(spent);
         timings.pool += waited;
@@ -51,7 +51,7 @@ impl App {
         node: NodeId,
         command: Command,
         timings: &mut Timings,
-    ) -> impl Future<Output = Called> {
+    ) -> impl Future<Output = CallResult> {
         Awaited(self.send(node, command), timings)
     }
 
@@ -60,7 +60,7 @@ impl App {
         &self,
         command: Command,
         timings: &mut Timings,
-    ) -> impl Future<Output = Called> {
+    ) -> impl Future<Output = CallResult> {
         self.call(self.thread.router.primary(command.redis_key), command, timings)
     }
 
@@ -75,19 +75,23 @@ impl App {
             commands.map(|(node, command)| self.send(node, command)).collect();
         let mut outcome = Ok(());
         for call in calls {
-            // They wait side by side, so each is charged only the time after the one before.
+            // They run concurrently, so each is charged only the time since the previous one.
             let call = Call { began: CachedInstant::recent(), ..call };
             outcome = outcome.and(Awaited(call, timings).await.map(&mut read));
         }
         outcome
     }
 
-    /// Runs a command that must not be lost or doubled unnoticed.
-    pub(super) async fn change_number(&self, command: Command, timings: &mut Timings) -> Called {
-        let called = self.call_primary(command, timings).await;
-        timings.unknown += u16::from(called.is_err_and(RequestError::is_unanswered));
-        self.thread.renewals.iter().for_each(|it| it.note(&self.thread.router, command, called));
-        called
+    /// Runs a non-idempotent command, and counts it as unknown if it gets no answer.
+    pub(super) async fn change_number(
+        &self,
+        command: Command,
+        timings: &mut Timings,
+    ) -> CallResult {
+        let result = self.call_primary(command, timings).await;
+        timings.unknown += u16::from(result.is_err_and(RequestError::is_unanswered));
+        self.thread.renewals.iter().for_each(|it| it.note(&self.thread.router, command, result));
+        result
     }
 
     /// Sends a command whose answer nobody waits for.
@@ -96,7 +100,7 @@ impl App {
     }
 
     #[inline]
-    pub(super) fn ask_breaker(&self, callee: Callee) -> Result<Permit, RequestError> {
+    pub(super) fn breaker_permit(&self, callee: Callee) -> Result<Permit, RequestError> {
         match &self.breakers {
             Some(breakers) => {
                 breakers.admit(callee, CachedInstant::recent()).ok_or(RequestError::Shed)
@@ -106,7 +110,7 @@ impl App {
     }
 
     #[inline]
-    pub(super) fn tell_breaker(&self, permit: Permit, ok: bool) {
+    pub(super) fn record_in_breaker(&self, permit: Permit, ok: bool) {
         if let Some(breakers) = &self.breakers {
             breakers.record(permit, ok, CachedInstant::recent());
         }
@@ -114,7 +118,7 @@ impl App {
 
     #[inline(always)]
     fn send(&self, node: NodeId, command: Command) -> Call<'_> {
-        let permit = self.ask_breaker(Callee::Node(node as u16)).ok();
+        let permit = self.breaker_permit(Callee::Node(node as u16)).ok();
         let sent = permit.map(|permit| (permit, self.client.send(node, command)));
         Call { app: self, key: command.redis_key.key, began: CachedInstant::recent(), sent }
     }

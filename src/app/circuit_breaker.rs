@@ -1,4 +1,4 @@
-//! `circuit_breaker`: an app stops calling a node, or the origin, that keeps failing it.
+//! `circuit_breaker`: an app stops calling a node, or the origin, that keeps failing.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -18,7 +18,7 @@ pub(super) enum Callee {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Permit {
     pub callee: Callee,
-    /// Whether it tests an open breaker.
+    /// Whether it is the half-open probe.
     pub probe: bool,
 }
 
@@ -58,11 +58,11 @@ impl Breakers {
     }
 
     pub fn record(&self, permit: Permit, ok: bool, now: CachedInstant) {
-        let (CircuitBreaker { requests, errors, sleep }, mut by_callee) =
-            (self.settings, self.by_callee.borrow_mut());
+        let CircuitBreaker { requests, errors, sleep } = self.settings;
+        let mut by_callee = self.by_callee.borrow_mut();
         let breaker = by_callee.entry(permit.callee).or_default();
         if breaker.open_until.is_some() {
-            // Calls from before it opened say nothing of how things are now.
+            // Ignore calls that began before it opened.
             if permit.probe && ok {
                 *breaker = Breaker::default();
             }
@@ -92,22 +92,23 @@ mod tests {
         let sleep = Duration::from_secs(5);
         let breakers =
             Breakers::new(CircuitBreaker { requests: 4, errors: Share::new(0.5), sleep });
-        let (sick, now) = (Callee::Node(0), CachedInstant::ZERO);
-        let straggler = breakers.admit(sick, now).unwrap();
+        let failing = Callee::Node(0);
+        let now = CachedInstant::ZERO;
+        let straggler = breakers.admit(failing, now).unwrap();
         for ok in [false, true, true, true, false, true, false] {
-            breakers.record(breakers.admit(sick, now).unwrap(), ok, now);
+            breakers.record(breakers.admit(failing, now).unwrap(), ok, now);
         }
         breakers.record(straggler, true, now);
-        assert_eq!(breakers.admit(sick, now), None);
+        assert_eq!(breakers.admit(failing, now), None);
         assert!(breakers.admit(Callee::Origin, now).is_some());
         for (later, ok) in [(now + sleep, false), (now + sleep * 2, true)] {
-            let probe = breakers.admit(sick, later).unwrap();
-            assert_eq!(breakers.admit(sick, later), None);
+            let probe = breakers.admit(failing, later).unwrap();
+            assert_eq!(breakers.admit(failing, later), None);
             breakers.record(probe, ok, later);
         }
         assert_eq!(
-            breakers.admit(sick, now + sleep * 2),
-            Some(Permit { callee: sick, probe: false })
+            breakers.admit(failing, now + sleep * 2),
+            Some(Permit { callee: failing, probe: false })
         );
     }
 }

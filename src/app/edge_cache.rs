@@ -29,13 +29,14 @@ impl EdgeCache {
     }
 
     pub fn fill(&self, key: Key, found: Found) {
-        let (mut entries, now) = (self.entries(), CachedInstant::recent());
+        let mut entries = self.entries();
+        let now = CachedInstant::recent();
         if let (Lookup::Miss(token), Some(version)) = (entries.look_up(key, now), found.version) {
             entries.fill(key, token, version, now + self.ttl);
         }
     }
 
     fn entries(&self) -> MutexGuard<'_, TtlCache> {
-        self.entries.lock().expect("nothing panics while it holds the shelf")
+        self.entries.lock().expect("nothing panics while it holds the cache")
     }
 }

@@ -1,4 +1,4 @@
-//! What apps share: the [`Fleet`] across threads, and a [`AppThread`] on each thread.
+//! What apps share: the [`Fleet`] across threads, and an [`AppThread`] on each thread.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -76,9 +76,16 @@ pub struct AppThread {
 
 impl AppThread {
     pub fn new(fleet: Arc<Fleet>, router: Rc<Router>) -> Self {
-        let (start, gates_from, invalidations, background_tasks) = Default::default();
         let renewals = Renewals::start(&router);
-        Self { fleet, router, renewals, start, gates_from, invalidations, background_tasks }
+        Self {
+            fleet,
+            router,
+            renewals,
+            start: Cell::default(),
+            gates_from: Cell::default(),
+            invalidations: Cell::default(),
+            background_tasks: RefCell::default(),
+        }
     }
 
     pub fn begin(&self, start: CachedInstant) {

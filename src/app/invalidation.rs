@@ -1,4 +1,4 @@
-//! `l1_cache.invalidate`: how an app's L1 cache hears about writes.
+//! `l1_cache.invalidate`: how an app's L1 cache learns of writes.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -75,8 +75,8 @@ impl App {
         Subscription::open(router, router.cluster.topology().shards[shard].primary, command).await
     }
 
-    /// Whatever was cached while a feed was down may have missed its message, so the cache is
-    /// emptied both when the feed drops and when it is back.
+    /// Whatever was cached while a subscription was down may have missed its message, so the
+    /// cache is emptied both when the subscription drops and when it is back.
     async fn keep_listening(
         self: Rc<Self>,
         shard: usize,

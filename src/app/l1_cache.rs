@@ -45,7 +45,7 @@ impl L1Cache {
         self.entries.borrow().keys().map(read).sum()
     }
 
-    /// With `prewarm`, takes in the most popular preloaded keys, as of the trial's start.
+    /// With `prewarm`, loads the most popular preloaded keys, as of the trial's start.
     pub fn prewarm(&self, keyspace: &Keyspace, detector: &DetectorHandle) {
         let groups = keyspace.groups().len();
         let per_group = if self.settings.prewarm {

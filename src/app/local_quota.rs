@@ -8,11 +8,11 @@ use crate::base::runtime::{CachedInstant, clock};
 use crate::client::Op;
 use crate::workload::keyspace::{Key, Part};
 
-/// Sales are recorded in Redis this long after they are made, together.
+/// Sales are batched for this long, then recorded in Redis.
 const RECORD_AFTER: Duration = Duration::from_millis(100);
 
 impl App {
-    /// False if there is no unit to be had.
+    /// False if it is sold out.
     pub(super) async fn sell_from_quota(
         self: &Rc<Self>,
         key: Key,
@@ -21,16 +21,17 @@ impl App {
     ) -> Result<bool, RequestError> {
         let quota = self.quotas.borrow_mut().entry(key).or_default().clone();
         let began = CachedInstant::recent();
-        let turn = clock::before(began + self.fleet.apps.pool_timeout, quota.counter.lock()).await;
+        let guard = clock::before(began + self.fleet.apps.pool_timeout, quota.refill.lock()).await;
         timings.lock += CachedInstant::recent().since(began);
-        let _turn = turn.ok_or(RequestError::Timeout)?;
+        let _guard = guard.ok_or(RequestError::Timeout)?;
         if quota.held.get() == 0 {
             quota.held.set(self.take(key, batch, timings).await?);
         }
         let Some(left) = quota.held.get().checked_sub(1) else { return Ok(false) };
         quota.held.set(left);
         if quota.unrecorded.replace(quota.unrecorded.get() + 1) == 0 {
-            let (app, quota) = (self.clone(), quota.clone());
+            let app = self.clone();
+            let quota = quota.clone();
             self.thread.spawn(async move {
                 clock::sleep(RECORD_AFTER).await;
                 let record = Op::IncrBy(quota.unrecorded.take()).on(key.at(Part::Sales));

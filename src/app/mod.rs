@@ -1,7 +1,7 @@
 //! One simulated instance of the user's service: its read path and its write path, with one file
 //! per mitigation. It returns an outcome and records nothing.
 //!
-//! Thousands of requests are under way at once, so the size of their futures decides whether they
+//! Thousands of requests are in flight at once, so the size of their futures decides whether they
 //! fit the CPU's cache. Rare paths are boxed, and the common one returns `async move` blocks.
 
 #![allow(clippy::manual_async_fn, reason = "an `async fn` stores each of its arguments twice")]
@@ -63,7 +63,7 @@ use crate::workload::keyspace::{Key, Keyspace, RedisKey};
 use crate::workload::{Stream, stream};
 
 pub struct App {
-    /// From 0, among the whole fleet.
+    /// Its index in the fleet.
     number: u32,
     thread: Rc<AppThread>,
     fleet: Arc<Fleet>,
@@ -82,7 +82,7 @@ pub struct App {
     breakers: Option<Breakers>,
     /// The keys that it is refreshing in the background.
     refreshing: RefCell<HashSet<Key>>,
-    /// When each bucket that was empty is worth another try.
+    /// When to try each empty bucket again.
     empty_buckets: RefCell<HashMap<RedisKey, CachedInstant>>,
     quotas: RefCell<HashMap<Key, Rc<Quota>>>,
 }
@@ -97,7 +97,7 @@ impl App {
         Ok(app)
     }
 
-    /// Crashes, and returns the cold instance that takes its place. Requests under way fail.
+    /// Crashes, and returns the cold instance that replaces it. Requests in flight fail.
     pub fn restart(&self) -> Rc<Self> {
         self.halt();
         let app = Self::new(self.thread.clone(), self.number);
@@ -131,7 +131,7 @@ impl App {
             }
             self.detector.note_request(key);
             let _thread = match &self.threads {
-                Some(threads) => Some(boxed(|| self.take_thread(threads, timings)).await?),
+                Some(threads) => Some(boxed(|| self.acquire_thread(threads, timings)).await?),
                 None => None,
             };
             loop {
@@ -141,17 +141,17 @@ impl App {
                 };
                 self.check_alive()?;
                 if outcome == Err(RequestError::Shed) && timings.retries > 0 {
-                    // It has waited for a try that failed, and that time must show in latency.
+                    // The time spent on the failed attempt must show in latency.
                     return Err(RequestError::Failed("retry shed"));
                 }
                 if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
                     edge.fill(key, found);
                 }
-                let Some(pause) = self.pause_before_retry(outcome, timings.retries) else {
+                let Some(backoff) = self.retry_backoff(outcome, timings.retries) else {
                     return outcome;
                 };
                 timings.retries += 1;
-                clock::sleep(pause).await;
+                clock::sleep(backoff).await;
             }
         }
     }
@@ -194,13 +194,13 @@ impl App {
         self.client.close();
     }
 
-    /// A crashed app has no connections, asks the origin nothing and answers nobody.
+    /// A crashed app has no connections, sends no queries and serves no requests.
     #[inline]
     fn check_alive(&self) -> Result<(), RequestError> {
         if self.alive.get() { Ok(()) } else { Err(RequestError::Failed("app restarted")) }
     }
 
-    async fn take_thread<'a>(
+    async fn acquire_thread<'a>(
         &self,
         threads: &'a Semaphore,
         timings: &mut Timings,
@@ -222,7 +222,7 @@ impl App {
         &self.keyspace
     }
 
-    /// A number from 0 to 1.
+    /// A uniform random number from 0 to 1.
     #[inline]
     fn uniform(&self) -> f64 {
         self.random.borrow_mut().random()
@@ -235,7 +235,7 @@ impl App {
     }
 }
 
-/// One of each command that apps send for a key of `group`, but for GET, SET and UNLINK of a string.
+/// One of each command that apps send for a key of `group`, except a string's SET and UNLINK.
 /// The preflight tries them.
 pub fn commands(plan: &TrialPlan, group: &Group) -> Vec<Op> {
     let read = if group.kind == Kind::Custom { Op::Read } else { Op::Get };
@@ -243,7 +243,8 @@ pub fn commands(plan: &TrialPlan, group: &Group) -> Vec<Op> {
         return vec![read];
     }
     let expire = Op::Expire(Duration::from_secs(60).into());
-    let (take, give_back) = (Op::Run(Script::Take, 1), Op::Run(Script::GiveBack, 1));
+    let take = Op::Run(Script::Take, 1);
+    let give_back = Op::Run(Script::GiveBack, 1);
     let mut ops = vec![read];
     match (group.kind, plan.mitigation.purchase) {
         (Kind::String, _) => ops.extend(group.ttl.map(|_| expire)),

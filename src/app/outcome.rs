@@ -1,4 +1,4 @@
-//! How a request ended, and what it met on the way.
+//! How a request ended, and where its time went.
 
 use crate::base::runtime::Spent;
 use crate::client::Failure;
@@ -35,7 +35,7 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestError {
     Shed,
-    /// While waiting for room on a connection to Redis.
+    /// While waiting for a free slot in the Redis pool.
     PoolTimeout,
     Timeout,
     /// After the command was sent.
@@ -63,17 +63,17 @@ impl RequestError {
 
     /// False only where a write certainly reached neither Redis nor the origin.
     pub fn may_have_written(self, timings: &Timings) -> bool {
-        let turned_away =
+        let never_sent =
             matches!((self, timings.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
-        !turned_away || timings.origin > Spent::ZERO
+        !never_sent || timings.origin > Spent::ZERO
     }
 }
 
-/// Where one request's time went, and what it took.
+/// Where one request's time went, and how many commands and retries it took.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Timings {
     pub limiter: Spent,
-    /// Waiting for one of the app's threads, or for room on a connection.
+    /// Waiting for one of the app's threads, or for a free slot in the pool.
     pub pool: Spent,
     pub redis: Spent,
     /// Waiting for a lock, or for another request's fetch.

@@ -9,9 +9,9 @@ use crate::client::{Op, Reply, Script};
 use crate::scenario::Purchase;
 use crate::workload::keyspace::{Key, RedisKey};
 
-/// How long an app believes that a bucket is empty. Without that belief, every buyer after the
+/// How long an app remembers that a bucket is empty. Otherwise every buyer after the
 /// sell-out would try every bucket.
-const STAYS_EMPTY: Duration = Duration::from_millis(100);
+const EMPTY_TTL: Duration = Duration::from_millis(100);
 
 const MISSING: RequestError = RequestError::Failed("stock key missing");
 
@@ -37,14 +37,15 @@ impl App {
         }
     }
 
-    /// Takes up to `most` units from the first bucket that has any, starting at a random one.
+    /// Takes up to `limit` units from the first bucket that has any, starting at a random one.
     pub(super) async fn take(
         &self,
         key: Key,
-        most: u32,
+        limit: u32,
         timings: &mut Timings,
     ) -> Result<u32, RequestError> {
-        let (layout, purchase) = (self.keyspace().layout(key), self.fleet.mitigation.purchase);
+        let layout = self.keyspace().layout(key);
+        let purchase = self.fleet.mitigation.purchase;
         let remembers = layout.parts > 1 || matches!(purchase, Purchase::LocalQuota { .. });
         let first = self.pick(layout.parts);
         for bucket in
@@ -61,7 +62,7 @@ impl App {
             let taken = match purchase {
                 Purchase::Naive => self.check_then_decrement(bucket, timings).await?,
                 _ => match self
-                    .change_number(Op::Run(Script::Take, most.into()).on(bucket), timings)
+                    .change_number(Op::Run(Script::Take, limit.into()).on(bucket), timings)
                     .await?
                 {
                     Reply::Integer(taken) => taken as u32,
@@ -72,9 +73,7 @@ impl App {
                 return Ok(taken);
             }
             if remembers {
-                self.empty_buckets
-                    .borrow_mut()
-                    .insert(bucket, CachedInstant::recent() + STAYS_EMPTY);
+                self.empty_buckets.borrow_mut().insert(bucket, CachedInstant::recent() + EMPTY_TTL);
             }
         }
         Ok(0)

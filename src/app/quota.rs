@@ -9,5 +9,5 @@ pub(super) struct Quota {
     pub held: Cell<u32>,
     pub unrecorded: Cell<u64>,
     /// One buyer fetches the next batch while the others wait.
-    pub counter: Mutex<()>,
+    pub refill: Mutex<()>,
 }

@@ -1,4 +1,4 @@
-//! `rate_limit`: token buckets, of which each app enforces its part.
+//! `rate_limit`: token buckets, implemented as GCRA. Each app enforces its share of the limit.
 
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::workload::keyspace::Key;
 /// The default burst is this much of the rate.
 const BURST: Duration = Duration::from_millis(20);
 
-/// A bucket is kept as the moment when it will be full again.
+/// A bucket is stored as the time when it will be full again: GCRA's theoretical arrival time.
 pub(super) struct RateLimit {
     per_key: Option<Gcra>,
     total: Option<Gcra>,
@@ -25,20 +25,21 @@ pub(super) struct RateLimit {
 
 #[derive(Clone, Copy)]
 struct Gcra {
-    /// The time that one token takes to come.
-    gap: Duration,
-    /// The time that the rest of a burst takes. A bucket always holds at least one token.
-    slack: Duration,
+    /// The emission interval: the time per token.
+    interval: Duration,
+    /// The time for the rest of a burst. A bucket always holds at least one token.
+    tolerance: Duration,
 }
 
 impl RateLimit {
     pub fn new(settings: scenario::RateLimit, apps: u32, capacity: Option<f64>) -> Self {
         let gcra = |rate: Rate| {
-            let gap = capped_time(f64::from(apps) / rate.per_second(capacity));
-            let burst = settings.burst.map_or(BURST, |burst| gap * burst / apps);
-            Gcra { gap, slack: burst.saturating_sub(gap) }
+            let interval = capped_time(f64::from(apps) / rate.per_second(capacity));
+            let burst = settings.burst.map_or(BURST, |burst| interval * burst / apps);
+            Gcra { interval, tolerance: burst.saturating_sub(interval) }
         };
-        let (per_key, total) = (settings.per_key.map(gcra), settings.total.map(gcra));
+        let per_key = settings.per_key.map(gcra);
+        let total = settings.total.map(gcra);
         Self {
             per_key,
             total,
@@ -53,7 +54,7 @@ impl RateLimit {
     fn reserve(&self, key: Key, now: CachedInstant) -> Option<Duration> {
         let mut keys_full = self.keys_full.borrow_mut();
         if keys_full.len() == keys_full.capacity() {
-            // A full bucket is the same as none. The spare room keeps these sweeps rare.
+            // A full bucket is the same as none. The spare capacity keeps these sweeps rare.
             keys_full.retain(|_, full| *full > now);
             let kept = keys_full.len();
             keys_full.reserve(kept.max(64));
@@ -61,10 +62,11 @@ impl RateLimit {
         let key_full =
             self.per_key.map(|gcra| (gcra, Cell::from_mut(keys_full.entry(key).or_default())));
         let buckets = [key_full, self.total.map(|gcra| (gcra, &self.total_full))];
-        let waits = buckets.iter().flatten().map(|(gcra, full)| full.get() - (now + gcra.slack));
+        let waits =
+            buckets.iter().flatten().map(|(gcra, full)| full.get() - (now + gcra.tolerance));
         let wait = waits.max().filter(|&wait| wait <= self.max_wait)?;
         for (gcra, full) in buckets.into_iter().flatten() {
-            full.set(full.get().max(now) + gcra.gap);
+            full.set(full.get().max(now) + gcra.interval);
         }
         Some(wait)
     }
@@ -94,7 +96,8 @@ mod tests {
         burst: u32,
         max_wait: Duration,
     ) -> RateLimit {
-        let (per_key, total) = (per_key.map(Rate::PerSecond), total.map(Rate::PerSecond));
+        let per_key = per_key.map(Rate::PerSecond);
+        let total = total.map(Rate::PerSecond);
         RateLimit::new(
             scenario::RateLimit { per_key, total, burst: Some(burst), max_wait },
             4,

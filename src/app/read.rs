@@ -21,7 +21,7 @@ impl App {
                 Continue(token) => token,
             };
             let leader = match self.gate(&self.flights).map(move |flights| flights.join(key)) {
-                // A passenger does not fill L1: the fetch began before its mark, so an
+                // A follower does not fill L1: the fetch began before it got its token, so an
                 // invalidation may have come between the two.
                 Some(Role::Follower(follower)) => return boxed(|| follower.wait(timings)).await,
                 Some(Role::Leader(leader)) => Some(leader),
@@ -43,7 +43,7 @@ impl App {
         }
     }
 
-    /// The gates that can answer at once. If none does, the mark left in L1.
+    /// The gates that can answer at once. If none does, the token for filling L1.
     #[inline(always)]
     fn read_memory(&self, key: Key) -> ControlFlow<Found, Option<FillToken>> {
         let l1_cache = self.gate(&self.l1_cache).filter(|cache| cache.admits(key, &self.detector));

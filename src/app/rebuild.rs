@@ -1,4 +1,4 @@
-//! `rebuild`: who goes to the origin when a value is missing or old.
+//! `rebuild`: which request queries the origin when a value is missing or stale.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,10 +13,10 @@ use crate::client::{Op, Reply, Script};
 use crate::scenario::Rebuild;
 use crate::workload::keyspace::{Key, Part, Stamp};
 
-/// The mean pause between a waiting request's looks at the key.
-const POLL: Duration = Duration::from_millis(50);
-/// What `early_refresh` takes a query to cost where the origin has no `latency` to go by.
-const SHORTEST_QUERY: Duration = Duration::from_millis(10);
+/// The mean interval at which a waiting request polls the key.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+/// The minimum query time that `early_refresh` assumes, for an origin with no `latency`.
+const MIN_QUERY_TIME: Duration = Duration::from_millis(10);
 
 impl App {
     /// Gets the version of a key that Redis does not have.
@@ -29,20 +29,20 @@ impl App {
         if !matches!(self.fleet.mitigation.rebuild, Some(Rebuild::Mutex | Rebuild::LogicalExpiry)) {
             return self.load(origin, key, timings).await;
         }
-        // Nobody waits longer for another's query than they would for their own.
+        // A request waits no longer for another's query than it would for its own.
         let deadline = CachedInstant::recent() + origin.settings.timeout;
         loop {
-            let looked = match self.load_under_lock(origin, key, timings).await {
+            let polled = match self.load_under_lock(origin, key, timings).await {
                 Ok(Some(loaded)) => return loaded,
                 Ok(None) => {
-                    let pause = POLL.mul_f64(0.5 + self.uniform());
+                    let pause = POLL_INTERVAL.mul_f64(0.5 + self.uniform());
                     clock::sleep(pause).await;
                     timings.lock += pause.into();
                     self.get(key, timings).await
                 }
                 Err(error) => Err(error),
             };
-            match looked {
+            match polled {
                 Ok(Some(value)) => return Ok(Some(value.version)),
                 Ok(None) if CachedInstant::recent() >= deadline => {
                     return Err(RequestError::Timeout);
@@ -53,52 +53,54 @@ impl App {
         }
     }
 
-    /// Starts a refresh behind a read that found `stamp`, if its time has come.
+    /// Starts a background refresh if the value with `stamp` is due for one.
     #[inline]
     pub(super) fn refresh_if_due(self: &Rc<Self>, origin: &Arc<Origin>, key: Key, stamp: Stamp) {
         let rebuild = self.fleet.mitigation.rebuild;
         let head_start = match rebuild {
             Some(Rebuild::LogicalExpiry) => Duration::ZERO,
-            // The nearer the expiry, in units of a query's time, the likelier a refresh.
+            // XFetch, with beta = 1: the nearer the expiry, in query times, the likelier a refresh.
             Some(Rebuild::EarlyRefresh) => origin
                 .settings
                 .latency
                 .max
-                .max(SHORTEST_QUERY)
+                .max(MIN_QUERY_TIME)
                 .mul_f64(-(1.0 - self.uniform()).ln()),
             Some(Rebuild::Mutex) | None => return,
         };
         if !self.expires_within(stamp, head_start) || !self.refreshing.borrow_mut().insert(key) {
             return;
         }
-        let (app, origin) = (self.clone(), origin.clone());
+        let app = self.clone();
+        let origin = origin.clone();
         self.thread.spawn(async move {
             // A refresh that fails is tried again by a later read.
             let timings = &mut Timings::default();
             if rebuild == Some(Rebuild::EarlyRefresh) {
                 let _ = app.load(&origin, key, timings).await;
             } else if let Ok(None) = app.load_under_lock(&origin, key, timings).await {
-                clock::sleep(POLL).await;
+                clock::sleep(POLL_INTERVAL).await;
             }
             app.refreshing.borrow_mut().remove(&key);
         });
     }
 
-    /// `None` if another holds the lock, and an outer error if Redis failed. The lock lapses by
-    /// itself, so a holder that dies blocks the key only for as long as a rebuild could take.
+    /// `None` if another holds the lock, and an outer error if Redis failed. The lock has a TTL,
+    /// so a holder that dies blocks the key only for as long as a rebuild could take.
     async fn load_under_lock(
         self: &Rc<Self>,
         origin: &Arc<Origin>,
         key: Key,
         timings: &mut Timings,
     ) -> Result<Option<Result<Option<u64>, RequestError>>, RequestError> {
-        let (lock, token) = (key.at(Part::Lock), self.random.borrow_mut().random());
+        let lock = key.at(Part::Lock);
+        let token = self.random.borrow_mut().random();
         let lease = origin.settings.timeout + self.fleet.apps.timeout;
         if self.call_primary(Op::Lock(token, lease.into()).on(lock), timings).await? == Reply::Nil {
             return Ok(None);
         }
         let logical = self.fleet.mitigation.rebuild == Some(Rebuild::LogicalExpiry);
-        // The last holder may have filled the key since this request looked.
+        // The last holder may have filled the key since this request missed.
         let loaded = match self.get(key, timings).await {
             Ok(Some(value)) if !(logical && self.expires_within(value.stamp, Duration::ZERO)) => {
                 Ok(Some(value.version))

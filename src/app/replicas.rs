@@ -6,7 +6,7 @@ use crate::scenario::ReadFrom;
 use crate::workload::keyspace::RedisKey;
 
 impl App {
-    /// The node to read `place` from. A shard with no replica left is read at its primary.
+    /// The node to read `redis_key` from. A shard with no replica left is read at its primary.
     #[inline(always)]
     pub(super) fn reader_of(&self, redis_key: RedisKey) -> NodeId {
         self.thread.router.route(redis_key, |shard| match self.fleet.mitigation.replicas {

@@ -1,4 +1,4 @@
-//! On a user's own server: a counter or a stock that is lost, and made anew by a write, gets its
+//! On a user's own server: a counter or a stock that is lost, and recreated by a write, gets its
 //! safety expiry again.
 
 use std::cell::RefCell;
@@ -51,7 +51,7 @@ impl Renewals {
         self.added.notify_one();
     }
 
-    /// Takes the answer to a write of a number. With no answer, the key may be new as well.
+    /// Queues a renewal if the answer shows that the write created the key, or if there is none.
     pub fn note(&self, router: &Router, command: Command, answer: Result<Reply, RequestError>) {
         let first = match command.op {
             Op::Incr => Reply::Integer(1),

@@ -1,4 +1,4 @@
-//! `single_flight`: one fetch per key and app at a time, whose answer all who asked share.
+//! `single_flight`: one fetch per key and app at a time, shared by all requests for that key.
 
 use std::cell::RefCell;
 use std::collections::hash_map::Entry;
@@ -12,7 +12,7 @@ use crate::workload::keyspace::Key;
 
 type Fetched = Result<Found, RequestError>;
 
-/// The fetches under way. One gets a channel only when it has a passenger.
+/// The fetches in flight. One gets a channel only when it has a follower.
 #[derive(Default)]
 pub(super) struct Flights(RefCell<HashMap<Key, Option<watch::Sender<Fetched>>>>);
 
@@ -21,7 +21,7 @@ pub(super) enum Role<'a> {
     Follower(Follower),
 }
 
-/// A fetch that others may be waiting for. Its pilot must land it.
+/// The request that fetches. It must call [`Self::complete`], because followers may be waiting.
 #[must_use]
 pub(super) struct Leader<'a> {
     flights: &'a Flights,

@@ -10,7 +10,7 @@ use crate::workload::keyspace::{Key, Stamp};
 #[derive(Clone, Copy, Debug)]
 pub struct Value {
     pub version: u64,
-    /// Empty but for a string.
+    /// Empty unless the key is a string.
     pub stamp: Stamp,
 }
 
@@ -53,7 +53,7 @@ impl App {
     ) -> impl Future<Output = Result<Option<Value>, RequestError>> {
         async move {
             let pieces = if self.keyspace().layout(key).parts_read == 1 {
-                let (node, command) = self.read_of(key, self.pick_run(key), 0);
+                let (node, command) = self.read_command(key, self.pick_start(key), 0);
                 let reply = self.call(node, command, timings).await?;
                 Pieces::default().with(reply, self.keyspace().group(key).kind)
             } else {
@@ -79,7 +79,7 @@ impl App {
         )
     }
 
-    /// Applies `op` to every piece of `key`, and ends with the last of them.
+    /// Applies `op` to every piece of `key`, and waits for all.
     #[inline]
     pub(super) fn write_all(
         &self,
@@ -103,23 +103,26 @@ impl App {
     }
 
     async fn get_parts(&self, key: Key, timings: &mut Timings) -> Result<Pieces, RequestError> {
-        let (mut pieces, kind) = (Pieces::default(), self.keyspace().group(key).kind);
-        let (run, parts) = (self.pick_run(key), self.keyspace().layout(key).parts_read);
-        let reads = (0..parts).map(|step| self.read_of(key, run, step));
+        let mut pieces = Pieces::default();
+        let kind = self.keyspace().group(key).kind;
+        let start = self.pick_start(key);
+        let parts = self.keyspace().layout(key).parts_read;
+        let reads = (0..parts).map(|step| self.read_command(key, start, step));
         self.call_all(reads, timings, |reply| pieces = pieces.with(reply, kind)).await?;
         Ok(pieces)
     }
 
     /// A random copy, and a random part of it to start reading from.
     #[inline(always)]
-    fn pick_run(&self, key: Key) -> (u16, u16) {
+    fn pick_start(&self, key: Key) -> (u16, u16) {
         let layout = self.keyspace().layout(key);
         (self.pick(layout.copies), self.pick(layout.parts))
     }
 
     #[inline(always)]
-    fn read_of(&self, key: Key, (copy, first): (u16, u16), step: u16) -> (NodeId, Command) {
-        let (layout, part) = (self.keyspace().layout(key), first + step);
+    fn read_command(&self, key: Key, (copy, first): (u16, u16), step: u16) -> (NodeId, Command) {
+        let layout = self.keyspace().layout(key);
+        let part = first + step;
         let redis_key = layout.redis_key(key, copy, part.checked_sub(layout.parts).unwrap_or(part));
         let op = if self.keyspace().group(key).kind == Kind::Custom { Op::Read } else { Op::Get };
         (self.reader_of(redis_key), op.on(redis_key))
@@ -127,7 +130,8 @@ impl App {
 
     #[inline(always)]
     fn value_of(&self, key: Key, pieces: Pieces) -> Option<Value> {
-        let (group, stamp) = (self.keyspace().group(key), pieces.oldest.unwrap_or_default());
+        let group = self.keyspace().group(key);
+        let stamp = pieces.oldest.unwrap_or_default();
         let (version, needed) = match group.kind {
             Kind::String | Kind::Custom => {
                 (stamp.version(), self.keyspace().layout(key).parts_read)

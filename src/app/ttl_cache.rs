@@ -16,12 +16,12 @@ pub(super) struct TtlCache {
 struct CacheEntry {
     token: FillToken,
     version: u64,
-    /// Zero while the entry is only marked.
+    /// Zero until the entry is first filled.
     expires: CachedInstant,
 }
 
-/// Left before a fetch. An invalidation can overtake the reply that it cancels, so the fetch may
-/// fill the entry only if the mark is still there.
+/// Issued before a fetch. An invalidation can overtake the reply that it cancels, so the fetch may
+/// fill the entry only if the entry still has this token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct FillToken(NonZeroU64);
 
@@ -33,7 +33,8 @@ pub(super) enum Lookup {
 
 impl TtlCache {
     pub fn new(capacity: u32) -> Self {
-        let (hasher, lifecycle) = (Default::default(), unsync::DefaultLifecycle::default());
+        let hasher = Default::default();
+        let lifecycle = unsync::DefaultLifecycle::default();
         Self {
             entries: Cache::with(capacity.into(), UnitWeighter, hasher, lifecycle),
             last_token: NonZeroU64::MIN,
@@ -60,7 +61,7 @@ impl TtlCache {
         }
     }
 
-    /// Stores `version`, unless the key has been removed since `mark` was left.
+    /// Stores `version`, unless the key has been removed since `token` was issued.
     #[inline]
     pub fn fill(&mut self, key: Key, token: FillToken, version: u64, expires: CachedInstant) {
         if let Some(mut entry) = self.entries.peek_mut(&key).filter(|entry| entry.token == token) {
@@ -96,9 +97,10 @@ mod tests {
 
     #[test]
     fn a_reply_that_an_invalidation_overtook_is_not_kept() {
-        let (mut entries, key) = (TtlCache::new(10), Key::absent(0, 1));
+        let mut entries = TtlCache::new(10);
+        let key = Key::absent(0, 1);
         let Lookup::Miss(overtaken) = entries.look_up(key, CachedInstant::ZERO) else {
-            panic!("the shelf is empty")
+            panic!("the cache is empty")
         };
         entries.remove(key);
         let Lookup::Miss(fresh) = entries.look_up(key, CachedInstant::ZERO) else {
@@ -118,15 +120,15 @@ mod tests {
             ));
             let workload = Arc::new(Workload::new(&trial.scenario, Arc::new(keyspace), None));
             let mut schedule = Schedule::new(workload, &(0..apps).collect::<Vec<_>>(), 1);
-            let mut shelves: Vec<_> = (0..apps).map(|_| TtlCache::new(20_000)).collect();
-            let (mut time, mut hits) = (Duration::ZERO, 0);
+            let mut caches: Vec<_> = (0..apps).map(|_| TtlCache::new(20_000)).collect();
+            let mut time = Duration::ZERO;
+            let mut hits = 0;
             loop {
                 match schedule.next(time) {
                     Next::Due(request) => {
-                        match shelves[request.app].look_up(request.key, CachedInstant::ZERO + time)
-                        {
+                        match caches[request.app].look_up(request.key, CachedInstant::ZERO + time) {
                             Lookup::Hit(_) => hits += request.phase,
-                            Lookup::Miss(token) => shelves[request.app].fill(
+                            Lookup::Miss(token) => caches[request.app].fill(
                                 request.key,
                                 token,
                                 0,

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use crate::scenario::TtlJitter;
 
-/// How long a value lives. `luck` is from 0 to 1.
+/// How long a value lives. `uniform` is a random number from 0 to 1.
 pub fn lifetime(ttl: Duration, jitter: Option<TtlJitter>, uniform: f64) -> Duration {
     ttl + match jitter {
-        Some(TtlJitter::Fixed(most)) => most.mul_f64(uniform),
+        Some(TtlJitter::Fixed(max)) => max.mul_f64(uniform),
         Some(TtlJitter::OfTtl(share)) => ttl.mul_f64(share.fraction() * uniform),
         None => Duration::ZERO,
     }

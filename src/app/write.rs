@@ -1,4 +1,4 @@
-//! The write path: the limiter, the write that the key's kind calls for, then invalidation.
+//! The write path: the limiter, the write for the key's kind, then invalidation.
 
 use std::rc::Rc;
 
@@ -37,7 +37,7 @@ impl App {
                 }
                 (Kind::Stock, _) => boxed(|| self.purchase(key, timings)).await,
             };
-            // A write that timed out may have happened all the same.
+            // A write that timed out may still have happened.
             if outcome != Ok(Served::SoldOut) {
                 self.invalidate(key);
             }

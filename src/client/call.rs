@@ -1,4 +1,4 @@
-//! One command, from when it is handed over until its sender has the answer.
+//! One command, from when it is queued until its sender has the answer.
 
 use std::task::{Context, Poll};
 
@@ -14,13 +14,13 @@ pub(super) type CallId = usize;
 pub struct Answer {
     /// Never [`Reply::Error`], which is a [`Failure`].
     pub reply: Result<Reply, Failure>,
-    /// The time spent waiting for room on a connection.
+    /// The time spent waiting for a free slot in the pool.
     pub waited: Spent,
 }
 
 pub(super) struct Call {
     pub command: Command,
-    /// When its present stage, waiting or in flight, began.
+    /// When its current stage, waiting or in flight, began.
     pub since: CachedInstant,
     pub waited: Spent,
     pub redirects: u8,
@@ -32,7 +32,7 @@ pub(super) struct Call {
 enum Progress {
     Open(Option<LocalWaker>),
     Done(Result<Reply, Failure>),
-    /// Its sender has gone.
+    /// Its sender no longer waits for it.
     Abandoned,
 }
 

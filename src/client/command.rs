@@ -1,4 +1,4 @@
-//! Commands as small values, which become bytes only when a connection has room for them.
+//! Commands as small values, which become bytes only when a connection has a free slot.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -15,7 +15,7 @@ pub struct Command {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Get,
-    /// A value of the place's size.
+    /// A value of the key's configured size.
     Set(Stamp, Option<Ttl>),
     SetNumber(i64),
     Incr,
@@ -32,7 +32,7 @@ pub enum Op {
     Run(Script, u64),
     /// As `Run`, for a server that does not have the script.
     RunSource(Script, u64),
-    /// Tells every app that the key has changed.
+    /// Publishes an invalidation of the key to every app.
     Announce,
     /// The commands of a `custom` group.
     Setup(u16),
@@ -46,14 +46,14 @@ impl Op {
         Command { redis_key, op: self }
     }
 
-    /// Whether it can bring a key into being.
+    /// Whether it can create a key.
     #[inline]
     pub(super) fn creates(self) -> bool {
         matches!(self, Self::Set(..) | Self::SetNumber(_) | Self::Lock(..))
             || self.creates_without_expiry()
     }
 
-    /// Whether it can bring a key into being, and has no way to give it an expiry.
+    /// Whether it can create a key but cannot set its expiry.
     #[inline]
     pub(super) fn creates_without_expiry(self) -> bool {
         matches!(self, Self::Incr | Self::IncrBy(_) | Self::Decr | Self::Setup(_) | Self::Write)

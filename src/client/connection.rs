@@ -17,8 +17,8 @@ use super::{Failure, Node, NodeId, Op, Reply, Scanner, Shared, State};
 use crate::base::runtime::CachedInstant;
 use crate::base::runtime::clock::{self, Sleep};
 
-const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(5);
-const PAUSE_AFTER_REFUSAL: Duration = Duration::from_millis(100);
+const BACKOFF_AFTER_LOSS: Duration = Duration::from_millis(5);
+const BACKOFF_AFTER_REFUSAL: Duration = Duration::from_millis(100);
 const MAX_REDIRECTS: u8 = 5;
 
 impl Shared {
@@ -36,20 +36,20 @@ impl Shared {
                     Err(error) => self.with_pool(node.id, |pool, _| pool.why_down = Some(error)),
                 }
             }
-            let pause = match stream.take() {
+            let backoff = match stream.take() {
                 Some(stream) => {
                     Session::new(&self, &node, index, stream).run().await;
-                    PAUSE_AFTER_LOSS
+                    BACKOFF_AFTER_LOSS
                 }
                 None => {
                     self.with_pool(node.id, |pool, calls| {
                         pool.refused(index, calls, CachedInstant::now())
                     });
-                    PAUSE_AFTER_REFUSAL
+                    BACKOFF_AFTER_REFUSAL
                 }
             };
             self.router.cluster.request_refresh();
-            clock::sleep_until(CachedInstant::now() + pause).await;
+            clock::sleep_until(CachedInstant::now() + backoff).await;
         }
     }
 }
@@ -63,31 +63,41 @@ struct Session<'a> {
     index: usize,
     stream: Stream,
     scanner: Scanner,
-    /// The batch being written, and how much of it has gone.
+    /// The batch being written, and how much of it has been sent.
     batch: Vec<u8>,
     written: usize,
-    /// Replies that are still crossing the link, with when they arrive.
-    crossing: VecDeque<(CachedInstant, Delivery)>,
+    /// Replies that the link is delaying, each with its arrival time.
+    delayed: VecDeque<(CachedInstant, Delivery)>,
     alarm: Sleep,
 }
 
 impl<'a> Session<'a> {
     fn new(client: &'a Rc<Shared>, node: &'a Node, index: usize, stream: Stream) -> Self {
-        let (scanner, batch, written, crossing) = Default::default();
-        let alarm = clock::sleep_until(CachedInstant::NEVER);
-        Self { client, node, index, stream, scanner, batch, written, crossing, alarm }
+        Self {
+            client,
+            node,
+            index,
+            stream,
+            scanner: Scanner::default(),
+            batch: Vec::new(),
+            written: 0,
+            delayed: VecDeque::new(),
+            alarm: clock::sleep_until(CachedInstant::NEVER),
+        }
     }
 
-    /// Until the connection breaks. Why it broke changes nothing: its requests fail either way.
+    /// Runs until the connection breaks. Whatever the cause, its commands in flight fail.
     async fn run(mut self) {
-        let (client, node, index) = (self.client, self.node.id, self.index);
+        let client = self.client;
+        let node = self.node.id;
+        let index = self.index;
         let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         client.with_pool(node, |pool, calls| {
             pool.connected(index, task);
             pool.dispatch(calls, &client.router.encoder, CachedInstant::now());
         });
         while poll_fn(|cx| self.poll_exchange(cx)).await.is_ok() {
-            self.node.link.uncut().await;
+            self.node.link.wait_until_up().await;
         }
         client.with_pool(node, |pool, calls| pool.disconnected(index, calls));
     }
@@ -98,10 +108,10 @@ impl<'a> Session<'a> {
             return Poll::Ready(Ok(()));
         }
         while self.poll_read(cx)?.is_ready() {}
-        while let Some(&(arrival, delivery)) = self.crossing.front()
+        while let Some(&(arrival, delivery)) = self.delayed.front()
             && self.alarm.poll_until(cx, arrival).is_ready()
         {
-            self.crossing.pop_front();
+            self.delayed.pop_front();
             self.deliver(&mut self.client.state.borrow_mut(), delivery, CachedInstant::recent());
         }
         let encoder = &self.client.router.encoder;
@@ -117,7 +127,8 @@ impl<'a> Session<'a> {
         let mut buffer = client.router.read_buffer.borrow_mut();
         let mut buffer = ReadBuf::new(&mut buffer);
         ready!(Pin::new(&mut self.stream).poll_read(cx, &mut buffer))?;
-        let (mut input, now) = (buffer.filled(), CachedInstant::now());
+        let mut input = buffer.filled();
+        let now = CachedInstant::now();
         if input.is_empty() {
             return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
         }
@@ -128,25 +139,26 @@ impl<'a> Session<'a> {
         while let Some((reply, size)) = self.scanner.scan(&mut input).map_err(io::Error::other)? {
             let connection = &state.pool(self.node.id).connections[self.index];
             let expected =
-                connection.expected.get(self.crossing.len()).ok_or(io::ErrorKind::InvalidData)?;
+                connection.expected.get(self.delayed.len()).ok_or(io::ErrorKind::InvalidData)?;
             let (reply, target) = match reply {
                 Reply::Error(code) => self.read_error(code),
                 _ => (reply, None),
             };
-            let arrival = match client.settings.crosses_link {
-                true => self.node.link.cross(now, 1, size + u64::from(expected.request_size)),
-                false => now,
+            let arrival = if client.settings.crosses_link {
+                self.node.link.cross(now, 1, size + u64::from(expected.request_size))
+            } else {
+                now
             };
-            if arrival <= now && self.crossing.is_empty() {
+            if arrival <= now && self.delayed.is_empty() {
                 self.deliver(state, (reply, target), now);
             } else {
-                self.crossing.push_back((arrival, (reply, target)));
+                self.delayed.push_back((arrival, (reply, target)));
             }
         }
         Poll::Ready(Ok(()))
     }
 
-    /// The load's errors are counted by their codes, but `ERR` alone would explain nothing.
+    /// Errors under load are counted by code, but `ERR` alone says nothing, so it keeps its text.
     #[cold]
     fn read_error(&self, code: &'static str) -> Delivery {
         let text = self.scanner.error();
@@ -165,7 +177,7 @@ impl<'a> Session<'a> {
         let Some(id) = state.pool(self.node.id).answered(self.index) else { return };
         let Reply::Error(code) = reply else { return state.calls.finish(id, Ok(reply)) };
         let call = &mut state.calls.0[id];
-        let again = match (code, call.command.op) {
+        let retry_on = match (code, call.command.op) {
             ("NOSCRIPT", Op::Run(script, argument)) => {
                 call.command.op = Op::RunSource(script, argument);
                 Some(self.node.id)
@@ -178,9 +190,10 @@ impl<'a> Session<'a> {
         if matches!(code, "MOVED" | "CLUSTERDOWN") {
             self.client.router.cluster.request_refresh();
         }
-        match again.filter(|_| call.redirects < MAX_REDIRECTS) {
+        match retry_on.filter(|_| call.redirects < MAX_REDIRECTS) {
             Some(node) => {
-                (call.redirects, call.since) = (call.redirects + 1, now);
+                call.redirects += 1;
+                call.since = now;
                 self.client.submit(state, node, id, now);
             }
             None => state.calls.finish(id, Err(Failure::Refused(code))),
@@ -196,7 +209,7 @@ impl<'a> Session<'a> {
                     if !pool.connections[self.index].out.is_empty() {
                         std::mem::swap(&mut self.batch, &mut pool.connections[self.index].out);
                         pool.meter.bytes.update(|bytes| bytes + self.batch.len() as u64);
-                        pool.pass_turn(self.index);
+                        pool.rotate(self.index);
                     }
                 });
             }

@@ -66,7 +66,7 @@ impl Connector {
         self.url.database
     }
 
-    /// Where to reach a node that `informant` names. No host means the informant's own.
+    /// Where to reach a node that `source` announces. An empty host means that of `source`.
     pub(super) fn resolve(&self, source: &Address, host: &str, port: u16) -> Address {
         let host = match (host, source) {
             ("", Address::Tcp { host, .. }) => host,
@@ -89,11 +89,11 @@ impl Connector {
             self.set_up(&mut stream, address, replica_reads).await?;
             Ok(stream)
         };
-        let late = |_| Err(self.unreachable(address, io::ErrorKind::TimedOut.into()));
-        tokio::time::timeout(CONNECT_TIMEOUT, opening).await.unwrap_or_else(late)
+        let timed_out = |_| Err(self.unreachable(address, io::ErrorKind::TimedOut.into()));
+        tokio::time::timeout(CONNECT_TIMEOUT, opening).await.unwrap_or_else(timed_out)
     }
 
-    /// A connection of the `redis` crate, for all that is off the request path.
+    /// A connection of the `redis` crate, for everything off the request path.
     pub async fn open_multiplexed(
         &self,
         address: &Address,
@@ -101,7 +101,7 @@ impl Connector {
         config: AsyncConnectionConfig,
     ) -> Result<MultiplexedConnection, Error> {
         let stream = self.open(address, false).await?;
-        // Proxies hang up on the CLIENT command that would name the library.
+        // Proxies disconnect on the CLIENT command that would name the library.
         let settings =
             RedisConnectionInfo::default().set_protocol(protocol).set_skip_set_lib_name();
         let opened = MultiplexedConnection::new_with_config(&settings, stream, config).await;
@@ -132,10 +132,10 @@ impl Connector {
     async fn log_in(&self, stream: &mut Stream, address: &Address) -> Result<(), Error> {
         let mut first_refusal = None;
         for (index, login) in self.url.logins().into_iter().enumerate() {
-            if self.login.get().is_some_and(|&right| right != index) {
+            if self.login.get().is_some_and(|&known| known != index) {
                 continue;
             }
-            match self.greet(stream, address, login).await? {
+            match self.try_login(stream, address, login).await? {
                 Some(reason) => first_refusal = first_refusal.or(Some(reason)),
                 None => {
                     self.login.get_or_init(|| index);
@@ -147,7 +147,7 @@ impl Connector {
     }
 
     /// Returns why the server refused `login`, if it did.
-    async fn greet(
+    async fn try_login(
         &self,
         stream: &mut Stream,
         address: &Address,
@@ -155,11 +155,11 @@ impl Connector {
     ) -> Result<Option<String>, Error> {
         // A user with no password logs in with any. With neither, PING shows if one is needed.
         let is_anonymous = username.is_none() && password.is_none();
-        let mut greeting = cmd(if is_anonymous { "PING" } else { "AUTH" });
+        let mut command = cmd(if is_anonymous { "PING" } else { "AUTH" });
         if !is_anonymous {
-            greeting.arg(username).arg(password.unwrap_or_default());
+            command.arg(username).arg(password.unwrap_or_default());
         }
-        let answer = exchange(stream, &greeting).await;
+        let answer = exchange(stream, &command).await;
         let Some((code, text)) = answer.map_err(|error| self.unreachable(address, error))? else {
             return Ok(None);
         };
@@ -168,7 +168,7 @@ impl Connector {
             text.to_lowercase().contains(&secret.to_lowercase().chars().take(8).collect::<String>())
         });
         let reason = if repeats_secret { code.to_owned() } else { text };
-        // A server that is full, or in protected mode, says so and hangs up.
+        // A server that is full, or in protected mode, says so and disconnects.
         if code == "ERR" && exchange(stream, &cmd("PING")).await.is_err() {
             return Err(Error::TurnedAway { address: address.clone(), reason });
         }
@@ -185,7 +185,8 @@ impl Connector {
         for command in select.into_iter().chain(replica_reads.then(|| cmd("READONLY"))) {
             let answer = exchange(stream, &command).await;
             if let Some((_, reason)) = answer.map_err(|error| self.unreachable(address, error))? {
-                let (address, command) = (address.clone(), verb(&command));
+                let address = address.clone();
+                let command = verb(&command);
                 return Err(Error::Refused { address, command, reason });
             }
         }
@@ -210,7 +211,8 @@ async fn exchange(
 ) -> io::Result<Option<(&'static str, String)>> {
     stream.write_all(&command.get_packed_command()).await?;
     stream.flush().await?;
-    let (mut scanner, mut buffer) = (Scanner::default(), [0; 256]);
+    let mut scanner = Scanner::default();
+    let mut buffer = [0; 256];
     loop {
         let read = stream.read(&mut buffer).await?;
         if read == 0 {

@@ -12,12 +12,12 @@ pub(super) const ASKING: &[u8] = b"*1\r\n$6\r\nASKING\r\n";
 #[derive(Clone, Debug)]
 pub struct Encoder {
     pub keyspace: Arc<Keyspace>,
-    /// On a user's own server: the longest that a key may live, in case hotshard is killed.
+    /// On a user's own server: the maximum TTL of any key, in case hotshard is killed.
     pub longest_life: Option<Ttl>,
 }
 
 impl Encoder {
-    /// A command to send in the same write as `command`, so that the key it makes has an expiry.
+    /// A command to send in the same write as `command`, so that the key it creates has an expiry.
     #[inline(always)]
     pub(super) fn companion(&self, command: Command) -> Option<Command> {
         let life = self.longest_life.filter(|_| command.op.creates_without_expiry())?;
@@ -25,8 +25,8 @@ impl Encoder {
             .then_some(Op::Expire(life).on(command.redis_key))
     }
 
-    /// Whether writes to `place` go alone, and count on the expiry that it was loaded with. A second
-    /// command would double the load of a hot counter or stock, whose reply shows if it was made anew.
+    /// Whether writes to `redis_key` rely on its preloaded expiry and send no PEXPIRE. That would
+    /// double the load of a hot counter or stock, whose reply shows if it was recreated.
     #[inline]
     pub fn relies_on_expiry(&self, redis_key: RedisKey) -> bool {
         self.keyspace.group(redis_key.key).kind != Kind::Custom
@@ -34,7 +34,7 @@ impl Encoder {
             && self.keyspace.is_preloaded(redis_key.key)
     }
 
-    fn within_life(&self, ttl: Ttl) -> Ttl {
+    fn cap_ttl(&self, ttl: Ttl) -> Ttl {
         self.longest_life.map_or(ttl, |life| life.min(ttl))
     }
 
@@ -56,9 +56,7 @@ impl Encoder {
             Op::Decr => wire.begin(2, "DECR").key(),
             Op::Unlink => wire.begin(2, "UNLINK").key(),
             Op::Exists => wire.begin(2, "EXISTS").key(),
-            Op::Expire(ttl) => {
-                wire.begin(3, "PEXPIRE").key().number(self.within_life(ttl).millis())
-            }
+            Op::Expire(ttl) => wire.begin(3, "PEXPIRE").key().number(self.cap_ttl(ttl).millis()),
             Op::ExpireStamp => wire
                 .script(6, "EVAL", Script::Overwrite.source())
                 .number(Stamp::EXPIRY_OFFSET)
@@ -68,7 +66,7 @@ impl Encoder {
                 .key()
                 .number(token)
                 .text(b"NX")
-                .expiry(Some(self.within_life(lease))),
+                .expiry(Some(self.cap_ttl(lease))),
             Op::Run(script, argument) => wire.script(5, "EVALSHA", script.hash()).number(argument),
             Op::RunSource(script, argument) => {
                 wire.script(5, "EVAL", script.source()).number(argument)

@@ -1,6 +1,6 @@
 //! The modelled link to one node, shared by all workers: its limits and its faults.
 //!
-//! A limit or a delay holds each reply back until its turn. The command keeps its room on the
+//! A limit or a delay holds each reply back until it is due. The command keeps its slot on the
 //! connection meanwhile, so the real server also sees no more than the limit.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,13 +16,13 @@ use crate::scenario::Limits;
 
 /// How much unused time a link saves up, so that a late timer costs it no throughput.
 const BURST: Duration = Duration::from_millis(2);
-/// How often a cut link is looked at again.
-const RECHECK: Duration = Duration::from_millis(2);
+/// How often a cut link is polled.
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 #[derive(Debug)]
 pub struct Link {
     limits: Limits,
-    /// Spares a plain link the lock.
+    /// Lets a link with no limit or delay skip the lock.
     shaped: AtomicBool,
     cuts: AtomicU32,
     shape: Mutex<Shape>,
@@ -30,7 +30,7 @@ pub struct Link {
 
 #[derive(Debug)]
 struct Shape {
-    /// When each limit has caught up with what has crossed, plus [`BURST`].
+    /// GCRA's theoretical arrival time for each limit. It may run [`BURST`] ahead without a wait.
     ops_free: CachedInstant,
     bytes_free: CachedInstant,
     delays: Vec<Delay>,
@@ -46,10 +46,9 @@ pub struct Delay {
 
 impl Link {
     pub(super) fn new(limits: Limits) -> Self {
-        let (ops_free, bytes_free) = (CachedInstant::ZERO, CachedInstant::ZERO);
         let shape = Shape {
-            ops_free,
-            bytes_free,
+            ops_free: CachedInstant::ZERO,
+            bytes_free: CachedInstant::ZERO,
             delays: Vec::new(),
             random: SeedableRng::seed_from_u64(0),
         };
@@ -57,7 +56,7 @@ impl Link {
         Self { limits, shaped: shaped.into(), cuts: 0.into(), shape: shape.into() }
     }
 
-    /// Lets nothing cross, either way, until each cut is mended.
+    /// Blocks traffic both ways, until every cut has had its [`Self::mend`].
     pub fn cut(&self) {
         self.cuts.fetch_add(1, Relaxed);
     }
@@ -84,19 +83,19 @@ impl Link {
         self.cuts.load(Relaxed) > 0
     }
 
-    pub(super) async fn uncut(&self) {
+    pub(super) async fn wait_until_up(&self) {
         while self.is_cut() {
-            clock::sleep(RECHECK).await;
+            clock::sleep(POLL_INTERVAL).await;
         }
     }
 
-    /// Books a crossing, and returns when it ends.
+    /// Charges the traffic to the limits, and returns when it arrives.
     #[inline]
     pub(super) fn cross(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
-        if self.shaped.load(Relaxed) { self.book(now, commands, bytes) } else { now }
+        if self.shaped.load(Relaxed) { self.reserve(now, commands, bytes) } else { now }
     }
 
-    fn book(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
+    fn reserve(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
         let Shape { ops_free, bytes_free, delays, random } = &mut *self.shape();
         let queue = |free: &mut CachedInstant, amount: f64, limit: Option<f64>| {
             let Some(limit) = limit else { return Duration::ZERO };
@@ -144,7 +143,8 @@ mod tests {
 
     #[test]
     fn a_delay_stays_within_its_jitter_until_it_is_removed() {
-        let (link, delay) = (Link::new(Limits::default()), Delay { by: MS * 20, jitter: MS * 5 });
+        let link = Link::new(Limits::default());
+        let delay = Delay { by: MS * 20, jitter: MS * 5 };
         link.add_delay(delay);
         let times: Vec<_> = (0..500)
             .map(|_| (link.cross(CachedInstant::ZERO, 1, 1) - CachedInstant::ZERO).as_millis())

@@ -1,4 +1,4 @@
-//! The keys that a trial makes beyond its preload, so that they can be removed by name. A proxy
+//! The keys that a trial creates beyond its preload, so that they can be removed by name. A proxy
 //! offers no other way to find them.
 
 use std::sync::{Mutex, MutexGuard};
@@ -7,7 +7,7 @@ use foldhash::HashSet;
 
 use crate::workload::keyspace::RedisKey;
 
-/// Shared by all workers. A key is noted before it is written, so it may not exist.
+/// Shared by all workers. A key is recorded before it is written, so it may not exist.
 #[derive(Debug, Default)]
 pub struct MadeKeys(Mutex<HashSet<RedisKey>>);
 

@@ -88,7 +88,7 @@ impl Client {
         }))
     }
 
-    /// Opens every connection that the topology calls for, so that the load does not wait for one.
+    /// Opens every connection that the topology needs, so that the load does not wait for one.
     pub async fn connect(&self) -> Result<(), Error> {
         let Shared { router, settings, state, .. } = &*self.0;
         let wanted = router.cluster.nodes_in_use().into_iter();
@@ -103,11 +103,12 @@ impl Client {
         try_join_all(wanted.map(|node| connect(node.id))).await.map(drop)
     }
 
-    /// Hands `command` over at once, whether or not the answer is awaited. Redirects are followed.
+    /// Queues `command` at once, whether or not the answer is awaited. Redirects are followed.
     #[inline(always)]
     pub fn send(&self, node: NodeId, command: Command) -> Pending<'_> {
-        let (state, now) = (&mut *self.0.state.borrow_mut(), CachedInstant::recent());
-        self.0.router.note(command);
+        let state = &mut *self.0.state.borrow_mut();
+        let now = CachedInstant::recent();
+        self.0.router.track(command);
         let id = state.calls.open(command, now);
         self.0.submit(state, node, id, now);
         Pending { client: &self.0, id: Some(id as u32) }
@@ -118,7 +119,7 @@ impl Client {
         self.0.state.borrow_mut().pools.get_mut(node)?.as_mut()?.why_down.take()
     }
 
-    /// Drops the connections, and fails all that is under way.
+    /// Drops the connections, and fails every pending command.
     pub fn close(&self) {
         self.0.tasks.borrow_mut().abort_all();
         let State { calls, pools, closed } = &mut *self.0.state.borrow_mut();
@@ -141,7 +142,7 @@ impl Drop for Client {
 impl Shared {
     async fn open(&self, node: &Node) -> Result<Stream, Error> {
         if self.settings.crosses_link {
-            node.link.uncut().await;
+            node.link.wait_until_up().await;
         }
         let replica_reads = self.settings.crosses_link && self.router.cluster.needs_readonly();
         node.connector.open(&node.address, replica_reads).await
@@ -197,7 +198,7 @@ impl State {
     }
 }
 
-/// The answer to a command that has been handed over.
+/// The answer to a queued command.
 #[must_use]
 pub struct Pending<'a> {
     client: &'a Shared,

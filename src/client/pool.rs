@@ -1,4 +1,4 @@
-//! One client's connections to one node, and the commands that wait for room on them.
+//! One client's connections to one node, and the commands that wait for a free slot on one.
 //!
 //! The timeouts are constant and the queues are first in, first out, so only the front of a queue
 //! can be overdue, and no command needs a timer of its own.
@@ -16,14 +16,14 @@ use crate::base::runtime::CachedInstant;
 
 pub(super) struct Pool {
     pub connections: Vec<Connection>,
-    /// The lines that are up and not full, in turn.
-    with_room: VecDeque<usize>,
+    /// The connections that are up and not full, in round-robin order.
+    available: VecDeque<usize>,
     waiting: VecDeque<CallId>,
     connections_down: usize,
     pipeline: u32,
     may_wait: bool,
     pub meter: Rc<Meter>,
-    /// Why the last connection that failed to open did.
+    /// The error from the last failed attempt to connect.
     pub why_down: Option<Error>,
 }
 
@@ -35,30 +35,28 @@ pub(super) struct Connection {
     /// One entry for each reply to come.
     pub expected: VecDeque<Expected>,
     pub task: Option<Waker>,
-    used: u32,
+    in_flight: u32,
     /// Whether the last attempt to connect failed.
     down: bool,
 }
 
 pub(super) struct Expected {
-    /// Absent once it has timed out, and for a command that only goes with another.
+    /// Absent once it has timed out, and for a companion command, such as ASKING.
     call: Option<CallId>,
-    takes_room: bool,
+    takes_slot: bool,
     pub request_size: u32,
 }
 
 impl Pool {
     pub fn new(settings: &Settings, meter: Rc<Meter>) -> Self {
         let connections = (0..settings.connections).map(|_| Connection::default()).collect();
-        let (with_room, waiting) = Default::default();
-        let (pipeline, may_wait) = (settings.pipeline, !settings.pool_timeout.is_zero());
         Self {
             connections,
-            with_room,
-            waiting,
+            available: VecDeque::new(),
+            waiting: VecDeque::new(),
             connections_down: 0,
-            pipeline,
-            may_wait,
+            pipeline: settings.pipeline,
+            may_wait: !settings.pool_timeout.is_zero(),
             meter,
             why_down: None,
         }
@@ -67,9 +65,9 @@ impl Pool {
     #[inline(always)]
     pub fn submit(&mut self, id: CallId, calls: &mut Calls, encoder: &Encoder, now: CachedInstant) {
         self.meter.demand.update(|demand| demand + 1);
-        match self.with_room.front() {
+        match self.available.front() {
             Some(&connection) if self.waiting.is_empty() => {
-                self.put_on(connection, id, calls, encoder, now)
+                self.assign(connection, id, calls, encoder, now)
             }
             _ if self.connections_down == self.connections.len() => {
                 calls.finish(id, Err(Failure::Unreachable))
@@ -79,19 +77,19 @@ impl Pool {
         }
     }
 
-    /// Moves waiting commands onto the lines that have room.
+    /// Moves waiting commands onto connections with a free slot.
     #[inline]
     pub fn dispatch(&mut self, calls: &mut Calls, encoder: &Encoder, now: CachedInstant) {
-        while let Some(&connection) = self.with_room.front()
+        while let Some(&connection) = self.available.front()
             && let Some(id) = self.waiting.pop_front()
         {
-            self.put_on(connection, id, calls, encoder, now);
+            self.assign(connection, id, calls, encoder, now);
         }
     }
 
-    /// `index` is the first of the lines with room.
+    /// `index` must be the front of `available`.
     #[inline(always)]
-    fn put_on(
+    fn assign(
         &mut self,
         index: usize,
         id: CallId,
@@ -99,7 +97,8 @@ impl Pool {
         encoder: &Encoder,
         now: CachedInstant,
     ) {
-        let (connection, call) = (&mut self.connections[index], &mut calls.0[id]);
+        let connection = &mut self.connections[index];
+        let call = &mut calls.0[id];
         call.stop_waiting(now);
         if connection.out.is_empty()
             && let Some(task) = &connection.task
@@ -111,29 +110,29 @@ impl Pool {
             self.meter.demand.update(|demand| demand + 1);
             connection.append(&companion, None, call.asking, encoder, &self.meter);
         }
-        connection.used += 1;
-        if connection.used == self.pipeline {
-            self.with_room.pop_front();
+        connection.in_flight += 1;
+        if connection.in_flight == self.pipeline {
+            self.available.pop_front();
         }
     }
 
-    /// Gives the next batch to another line, once this one's has been taken for writing.
-    pub fn pass_turn(&mut self, index: usize) {
-        if self.with_room.front() == Some(&index) {
-            self.with_room.rotate_left(1);
+    /// Sends the next batch to another connection, once this one's is being written.
+    pub fn rotate(&mut self, index: usize) {
+        if self.available.front() == Some(&index) {
+            self.available.rotate_left(1);
         }
     }
 
-    /// Takes the oldest entry of a line, whose reply has come, and returns its call.
+    /// Pops a connection's oldest entry, whose reply has arrived, and returns its call.
     #[inline(always)]
     pub fn answered(&mut self, index: usize) -> Option<CallId> {
         let connection = &mut self.connections[index];
         let expected = connection.expected.pop_front()?;
-        if expected.takes_room {
-            if connection.used == self.pipeline {
-                self.with_room.push_back(index);
+        if expected.takes_slot {
+            if connection.in_flight == self.pipeline {
+                self.available.push_back(index);
             }
-            connection.used -= 1;
+            connection.in_flight -= 1;
         }
         expected.call
     }
@@ -142,11 +141,11 @@ impl Pool {
         let connection = &mut self.connections[index];
         self.connections_down -= usize::from(std::mem::take(&mut connection.down));
         connection.task = Some(task);
-        self.with_room.push_back(index);
+        self.available.push_back(index);
     }
 
     pub fn disconnected(&mut self, index: usize, calls: &mut Calls) {
-        self.with_room.retain(|&connection| connection != index);
+        self.available.retain(|&connection| connection != index);
         let Connection { expected, down, .. } = std::mem::take(&mut self.connections[index]);
         self.connections[index].down = down;
         for id in expected.into_iter().filter_map(|expected| expected.call) {
@@ -154,7 +153,7 @@ impl Pool {
         }
     }
 
-    /// Notes that a line could not connect. With none left, waiting would be in vain.
+    /// Records a failed attempt to connect. If all connections are down, waiting commands fail.
     pub fn refused(&mut self, index: usize, calls: &mut Calls, now: CachedInstant) {
         self.connections_down +=
             usize::from(!std::mem::replace(&mut self.connections[index].down, true));
@@ -166,8 +165,8 @@ impl Pool {
         }
     }
 
-    /// Times out what is overdue. Returns the earliest that anything else can be, and whether a
-    /// command in flight timed out. Such a command keeps its room until it is answered.
+    /// Times out overdue commands. Returns when to check next, and whether a command in flight
+    /// timed out. Such a command keeps its slot until it is answered.
     pub fn expire(
         &mut self,
         calls: &mut Calls,
@@ -179,7 +178,8 @@ impl Pool {
         } else {
             settings.timeout
         };
-        let (mut next, mut unanswered) = (now + soonest, false);
+        let mut next = now + soonest;
+        let mut unanswered = false;
         let mut is_overdue = |deadline: CachedInstant| {
             next = if deadline > now { next.min(deadline) } else { next };
             deadline <= now
@@ -197,7 +197,8 @@ impl Pool {
                 if !is_overdue(calls.0[id].since + settings.timeout) {
                     break;
                 }
-                (expected.call, unanswered) = (None, true);
+                expected.call = None;
+                unanswered = true;
                 calls.finish(id, Err(Failure::Timeout));
             }
         }
@@ -218,11 +219,11 @@ impl Connection {
         let start = self.out.len();
         if asking {
             self.out.extend_from_slice(ASKING);
-            self.expected.push_back(Expected { call: None, takes_room: false, request_size: 0 });
+            self.expected.push_back(Expected { call: None, takes_slot: false, request_size: 0 });
         }
         encoder.encode(command, &mut self.out);
         let request_size = (self.out.len() - start) as u32;
-        self.expected.push_back(Expected { call, takes_room: call.is_some(), request_size });
+        self.expected.push_back(Expected { call, takes_slot: call.is_some(), request_size });
         meter.commands.update(|commands| commands + 1);
     }
 }

@@ -1,4 +1,4 @@
-//! Tells a proxy that passes CLUSTER SLOTS on, as Envoy does, from a node of the cluster.
+//! Distinguishes a proxy that forwards CLUSTER SLOTS, as Envoy does, from a cluster node.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,8 @@ pub(super) async fn is_proxy(
     topology: &Topology,
     names: impl Iterator<Item = Vec<u8>>,
 ) -> Result<bool, Error> {
-    let (mut tried, mut served) = (BTreeSet::new(), 0);
+    let mut tried = BTreeSet::new();
+    let mut served = 0;
     for name in names.filter(|name| tried.insert(topology.shard_of(Slot::of(name)))).take(2) {
         match seed.error_code_of(cmd("GET").arg(name)).await?.as_deref() {
             Some("MOVED") => return Ok(false),
@@ -36,8 +37,8 @@ pub(super) async fn is_proxy(
 
 impl Node {
     async fn error_code_of(&self, command: &redis::Cmd) -> Result<Option<String>, Error> {
-        let mut alone = redis::pipe();
-        let (reply,) = self.ask_all(alone.add_command(command.clone()).ignore_errors()).await?;
+        let mut pipeline = redis::pipe();
+        let (reply,) = self.ask_all(pipeline.add_command(command.clone()).ignore_errors()).await?;
         Ok(match reply {
             Value::ServerError(error) => Some(error.code().to_owned()),
             _ => None,

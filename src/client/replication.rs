@@ -1,4 +1,4 @@
-//! Waits for replicas, by what ROLE says.
+//! Waits for replicas to catch up, by polling ROLE.
 
 use std::time::Duration;
 
@@ -8,7 +8,7 @@ use super::{Error, Node};
 
 const POLL: Duration = Duration::from_millis(10);
 
-/// Waits until each of `replicas` has all that `primary` has now, and gets its writes as they come.
+/// Waits until each of `replicas` has reached `primary`'s current offset and is streaming from it.
 pub async fn await_replicas(primary: &Node, replicas: &[&Node]) -> Result<(), Error> {
     // A primary lists a replica once its first sync is done.
     let primary_role = async || primary.ask::<(Value, i64, Vec<Value>)>(&cmd("ROLE")).await;

@@ -45,7 +45,7 @@ impl Bulk {
 /// Why a command got no reply that its sender can use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
-    /// No connection had room in time, so it was not sent.
+    /// No connection had a free slot in time, so it was not sent.
     PoolTimeout,
     Timeout,
     /// No connection to the node could be opened, so it was not sent.
@@ -104,28 +104,28 @@ pub(super) fn error_code(text: &[u8]) -> &'static str {
     CODES.into_iter().find(|code| Some(code.as_bytes()) == word).unwrap_or("ERR")
 }
 
-/// An error's text, less the arguments that the error for an unknown command repeats.
+/// An error's text, without the arguments that an unknown-command error echoes.
 pub(super) fn error_text(text: &[u8]) -> String {
     String::from_utf8_lossy(text).split(", with args").next().unwrap_or_default().to_owned()
 }
 
-/// An error's text, kept for good so that a reply stays small enough to copy. Beyond a few dozen
+/// An error's text, interned so that a reply stays small enough to copy. Beyond a few dozen
 /// different texts, it is only the code.
 #[cold]
 pub(super) fn intern_error(text: &[u8]) -> &'static str {
-    const MOST_TEXTS: usize = 32;
-    const LONGEST: usize = 300;
-    static KEPT: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
+    const MAX_TEXTS: usize = 32;
+    const MAX_LENGTH: usize = 300;
+    static INTERNED: Mutex<Vec<&'static str>> = Mutex::new(Vec::new());
 
-    let shown = error_text(&text[..text.len().min(LONGEST)]);
-    let mut kept = KEPT.lock().expect("nothing panics while it holds the texts");
-    if let Some(known) = kept.iter().find(|&&known| known == shown) {
+    let shown = error_text(&text[..text.len().min(MAX_LENGTH)]);
+    let mut interned = INTERNED.lock().expect("nothing panics while it holds the texts");
+    if let Some(known) = interned.iter().find(|&&known| known == shown) {
         return known;
     }
-    if kept.len() == MOST_TEXTS {
+    if interned.len() == MAX_TEXTS {
         return error_code(text);
     }
     let new = shown.leak();
-    kept.push(new);
+    interned.push(new);
     new
 }

@@ -43,7 +43,7 @@ pub struct Router {
     pub encoder: Encoder,
     topology: RefCell<Arc<Topology>>,
     meters: RefCell<Vec<Rc<Meter>>>,
-    /// Absent where nothing will ask which keys were made.
+    /// Absent if the keys that the trial creates need no tracking.
     pub made: Option<Arc<MadeKeys>>,
     /// Replies are scanned as they are read, so one buffer serves every connection.
     pub(super) read_buffer: RefCell<Box<[u8]>>,
@@ -60,10 +60,10 @@ impl Router {
             cluster,
             encoder,
         });
-        let follower = Rc::downgrade(&router);
+        let weak = Rc::downgrade(&router);
         tokio::task::spawn_local(async move {
             while changes.changed().await.is_ok()
-                && let Some(router) = follower.upgrade()
+                && let Some(router) = weak.upgrade()
             {
                 router.topology.replace(changes.borrow_and_update().clone());
             }
@@ -71,7 +71,7 @@ impl Router {
         router
     }
 
-    /// The node that `choose` picks from the shard of `place`.
+    /// The node that `choose` picks from the shard of `redis_key`.
     #[inline(always)]
     pub fn route(&self, redis_key: RedisKey, choose: impl FnOnce(&Shard) -> NodeId) -> NodeId {
         let topology = self.topology.borrow();
@@ -106,14 +106,14 @@ impl Router {
     }
 
     #[inline(always)]
-    pub(super) fn note(&self, command: Command) {
+    pub(super) fn track(&self, command: Command) {
         if self.made.is_some() && command.op.creates() {
-            self.note_made(command.redis_key);
+            self.track_created(command.redis_key);
         }
     }
 
-    fn note_made(&self, redis_key: RedisKey) {
-        // A lock on a key that exists nowhere lapses by itself, and there is no end to those.
+    fn track_created(&self, redis_key: RedisKey) {
+        // Locks on nonexistent keys are not tracked: they expire, and their number is unbounded.
         if let Some(made) = &self.made
             && redis_key.key.exists()
             && (redis_key.part == Part::Lock || !self.encoder.keyspace.is_preloaded(redis_key.key))

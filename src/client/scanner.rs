@@ -16,9 +16,9 @@ pub enum ScanError {
 
 #[derive(Debug, Default)]
 pub struct Scanner {
-    /// A reply that the last input cut off.
+    /// The reply that the last input left incomplete.
     progress: Progress,
-    /// The start of a line that it cut off.
+    /// The start of an incomplete protocol line.
     partial: Vec<u8>,
     error: Vec<u8>,
 }
@@ -114,7 +114,8 @@ impl Progress {
     fn take_body(&mut self, input: &mut &[u8]) -> bool {
         let (body, rest) = input.split_at(self.body.min(input.len()));
         if let Some(Reply::Bulk(bulk)) = self.reply {
-            let (len, seen) = (bulk.len, bulk.len + 2 - self.body);
+            let len = bulk.len;
+            let seen = bulk.len + 2 - self.body;
             let head = match body.first_chunk() {
                 Some(&chunk) if seen == 0 && len >= Bulk::HEAD => chunk,
                 _ => {
@@ -197,7 +198,8 @@ mod tests {
     fn scan_all<'a>(
         chunks: impl IntoIterator<Item = &'a [u8]>,
     ) -> Result<Vec<(Reply, u64)>, ScanError> {
-        let (mut scanner, mut found) = (Scanner::default(), Vec::new());
+        let mut scanner = Scanner::default();
+        let mut found = Vec::new();
         for mut chunk in chunks {
             while let Some(reply) = scanner.scan(&mut chunk)? {
                 found.push(reply);

@@ -11,7 +11,7 @@ use super::router::Meter;
 use super::{Error, Node, NodeId, Router};
 use crate::base::runtime::{CachedInstant, clock};
 
-/// About what a message takes on the wire, beyond the names in it.
+/// A message's approximate size on the wire, without its key names.
 const FRAMING: usize = 32;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -24,7 +24,7 @@ pub enum Notice {
 pub struct Subscription {
     node: Arc<Node>,
     meter: Rc<Meter>,
-    /// Each with when it has crossed the link. `None` is the end of the connection.
+    /// Each with its arrival time and size. `None` is the end of the connection.
     notices: UnboundedReceiver<(CachedInstant, usize, Option<Notice>)>,
     _connection: MultiplexedConnection,
 }
@@ -32,7 +32,8 @@ pub struct Subscription {
 impl Subscription {
     /// Opens a connection of its own, and runs `command` on it to start the messages.
     pub async fn open(router: &Router, node: NodeId, command: &Cmd) -> Result<Self, Error> {
-        let (meter, node) = (router.meter(node), router.cluster.node(node));
+        let meter = router.meter(node);
+        let node = router.cluster.node(node);
         let (sender, notices) = unbounded_channel();
         let source = node.clone();
         let config = AsyncConnectionConfig::new().set_response_timeout(None).set_push_sender(
@@ -47,7 +48,7 @@ impl Subscription {
                 sender.send((source.link.cross(CachedInstant::now(), 0, size as u64), size, notice))
             },
         );
-        node.link.uncut().await;
+        node.link.wait_until_up().await;
         let mut connection =
             node.connector.open_multiplexed(&node.address, ProtocolVersion::RESP3, config).await?;
         command.exec_async(&mut connection).await.map_err(|error| node.failed(command, &error))?;
@@ -59,7 +60,7 @@ impl Subscription {
         let (arrival, size, notice) = self.notices.recv().await?;
         self.meter.bytes.update(|bytes| bytes + size as u64);
         clock::sleep_until(arrival).await;
-        self.node.link.uncut().await;
+        self.node.link.wait_until_up().await;
         notice
     }
 }

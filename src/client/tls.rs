@@ -53,7 +53,7 @@ impl TlsClient {
     }
 }
 
-/// What went wrong and how to mend it, if `error` came from TLS.
+/// What went wrong and how to fix it, if `error` came from TLS.
 pub(super) fn explain(error: &io::Error) -> Option<String> {
     use AlertDescription::{
         BadCertificate, CertificateExpired, CertificateRequired, CertificateUnknown, DecryptError,

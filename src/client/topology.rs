@@ -1,4 +1,4 @@
-//! Which node serves which slot, at one moment.
+//! A snapshot of the slot map: which node serves which slot.
 
 use std::collections::HashMap;
 
@@ -32,8 +32,8 @@ impl Topology {
     /// The number of the shard whose primary now serves `slot`. `primary` is absent for a node that
     /// is new to us, and `primaries` are all that serve a slot now.
     ///
-    /// A shard is its primary, or whoever took that primary's place. Replicas tell nothing, because
-    /// they move between shards.
+    /// A shard is identified by its primary, or by the node that replaced it. Replicas are ignored,
+    /// because they move between shards.
     pub(super) fn shard_led_by(
         &self,
         primary: Option<NodeId>,

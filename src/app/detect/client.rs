@@ -16,7 +16,7 @@ use crate::scenario::Threshold;
 use crate::workload::keyspace::Key;
 
 /// How long the fleet waits for the reports that are due.
-const DELIVERY: Duration = Duration::from_millis(20);
+const REPORT_DELAY: Duration = Duration::from_millis(20);
 
 /// An app with `scope: app`.
 pub struct LocalCounter {
@@ -41,20 +41,21 @@ impl LocalCounter {
         self.counter.borrow().is_hot(key)
     }
 
-    pub async fn turn_windows(self: Rc<Self>, window: Duration) {
-        let turn = || {
-            let (mut counter, change_log) = (self.counter.borrow_mut(), &self.detector.change_log);
+    pub async fn run_windows(self: Rc<Self>, window: Duration) {
+        let end_window = || {
+            let mut counter = self.counter.borrow_mut();
+            let change_log = &self.detector.change_log;
             let mut before: foldhash::HashSet<_> = counter.hot().copied().collect();
-            counter.turn();
+            counter.end_window();
             change_log.record(counter.hot().filter(|key| !before.remove(key)), 1);
             change_log.record(&before, -1);
         };
-        self.detector.every(window, Duration::ZERO, turn).await;
+        self.detector.every(window, Duration::ZERO, end_window).await;
     }
 }
 
 impl Drop for LocalCounter {
-    /// An app that restarts forgets.
+    /// An app that restarts loses its hot keys.
     fn drop(&mut self) {
         self.detector.change_log.record(self.counter.get_mut().hot(), -1);
     }
@@ -62,42 +63,43 @@ impl Drop for LocalCounter {
 
 pub async fn report(detector: Arc<Detector>, sketch: Rc<RefCell<Sketch>>, every: Duration) {
     let send = || {
-        let (counts, mut inbox) = (sketch.borrow_mut().take(), lock(&detector.inbox));
+        let counts = sketch.borrow_mut().take();
+        let mut inbox = lock(&detector.inbox);
         counts.into_iter().for_each(|(key, count)| *inbox.entry(key).or_default() += count);
     };
     detector.every(every, Duration::ZERO, send).await;
 }
 
-/// Adds the reports up, and tells every app the result.
+/// Sums the reports, and publishes the result to every app.
 pub async fn gather(detector: &Detector, threshold: Threshold, every: Duration) {
     let mut rounds = Rounds::new(threshold, every);
-    let tell = || {
+    let publish = || {
         let round = std::mem::take(&mut *lock(&detector.inbox));
         detector.hot_set.publish(rounds.add(round), &detector.change_log);
     };
-    detector.every(every, DELIVERY.min(every / 2), tell).await;
+    detector.every(every, REPORT_DELAY.min(every / 2), publish).await;
 }
 
 /// The last rounds of reports: as few as cover a window.
 struct Rounds {
     kept: VecDeque<HashMap<Key, u64>>,
-    most: usize,
+    max_rounds: usize,
     sums: HashMap<Key, u64>,
     hits: f64,
 }
 
 impl Rounds {
     fn new(threshold: Threshold, every: Duration) -> Self {
-        let most = threshold.window.as_nanos().div_ceil(every.as_nanos()) as usize;
-        let hits = hits_in(threshold, every.mul_f64(most as f64));
-        Self { kept: VecDeque::new(), most, sums: HashMap::default(), hits }
+        let max_rounds = threshold.window.as_nanos().div_ceil(every.as_nanos()) as usize;
+        let hits = hits_in(threshold, every.mul_f64(max_rounds as f64));
+        Self { kept: VecDeque::new(), max_rounds, sums: HashMap::default(), hits }
     }
 
     /// Returns the keys that are hot now.
     fn add(&mut self, round: HashMap<Key, u64>) -> Vec<Key> {
         round.iter().for_each(|(&key, count)| *self.sums.entry(key).or_default() += count);
         self.kept.push_back(round);
-        if self.kept.len() > self.most {
+        if self.kept.len() > self.max_rounds {
             for (key, count) in self.kept.pop_front().into_iter().flatten() {
                 self.sums.entry(key).and_modify(|sum| *sum -= count);
             }

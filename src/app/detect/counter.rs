@@ -1,4 +1,5 @@
-//! Hot at `hits` within a window, and cold again after a whole window with fewer. It reads no clock.
+//! A key is hot once it has `hits` in a window, and cold again after a whole window with fewer.
+//! The caller ends each window, so this reads no clock.
 
 use foldhash::HashMap;
 
@@ -9,7 +10,7 @@ use crate::workload::keyspace::Key;
 
 pub struct Counter {
     hits: u64,
-    /// With their counts in this window. They bypass the sketch, which spares most of its cost.
+    /// With their counts in this window. They bypass the sketch, which saves most of its cost.
     hot: HashMap<Key, u64>,
     others: Sketch,
 }
@@ -44,8 +45,7 @@ impl Counter {
         self.hot.keys()
     }
 
-    /// Ends the window.
-    pub fn turn(&mut self) {
+    pub fn end_window(&mut self) {
         // A key that found no room among the hot ones competes for it now.
         for (key, count) in self.others.take() {
             self.hot.entry(key).or_insert(count);
@@ -75,20 +75,21 @@ mod tests {
     fn a_key_is_hot_from_its_last_needed_hit_until_a_window_with_too_few_ends() {
         let mut counter = counter(10);
         assert_eq!((1..=20).filter(|_| counter.add(key(1))).collect::<Vec<_>>(), [10]);
-        counter.turn();
+        counter.end_window();
         (0..9).for_each(|_| assert!(!counter.add(key(1))));
         assert!(counter.is_hot(key(1)));
-        counter.turn();
+        counter.end_window();
         assert!(!counter.is_hot(key(1)));
     }
 
     #[test]
-    fn sampling_finds_the_top_ten_and_spares_the_tail() {
-        let (zipf, mut random) = (Zipf::new(1_000_000, 0.99), stream("test", &[1]));
+    fn sampling_finds_the_top_ten_and_ignores_the_tail() {
+        let zipf = Zipf::new(1_000_000, 0.99);
+        let mut random = stream("test", &[1]);
         let mut counter = counter((zipf.share(15) * 300_000.0) as u32);
         for _ in 0..3 {
             (0..300_000).for_each(|_| _ = counter.add(key(zipf.draw(&mut random))));
-            counter.turn();
+            counter.end_window();
             assert!((1..=10).all(|id| counter.is_hot(key(id))));
             assert!(counter.hot().all(|&hot| hot <= key(30)));
         }
@@ -99,7 +100,7 @@ mod tests {
         let mut counter = counter(1);
         (0..10_000).chain([77_777; 500]).for_each(|id| _ = counter.add(key(id)));
         assert_eq!(counter.hot().count(), 2 * MOST_HOT);
-        counter.turn();
+        counter.end_window();
         assert!(counter.is_hot(key(77_777)) && counter.hot().count() == MOST_HOT);
     }
 }

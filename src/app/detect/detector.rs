@@ -45,7 +45,7 @@ impl Detector {
         self.ended.send_replace(true);
     }
 
-    /// Whether each app has an opinion of its own.
+    /// Whether each app decides for itself which keys are hot.
     pub fn is_per_app(&self) -> bool {
         matches!(self.settings, Detect::Client { scope: Scope::App, .. })
     }
@@ -59,8 +59,8 @@ impl Detector {
         let _ = self.ended.subscribe().wait_for(|&ended| ended).await;
     }
 
-    /// Calls `act` at `offset` past the end of each `period` of the trial. A period that was slept
-    /// through is skipped, because an empty one would cool every key.
+    /// Calls `act` at `offset` past the end of each `period` of the trial. A period that was
+    /// missed is skipped, because an empty one would cool every key.
     pub(super) async fn every(&self, period: Duration, offset: Duration, mut act: impl FnMut()) {
         let mut next = self.started().await + period + offset;
         while clock::before(next, self.ended()).await.is_none() {
@@ -73,7 +73,7 @@ impl Detector {
     }
 }
 
-/// The least count over `time` that makes a key hot.
+/// The minimum count over `time` that makes a key hot.
 pub fn hits_in(Threshold { hits, window }: Threshold, time: Duration) -> f64 {
     f64::from(hits) * time.div_duration_f64(window)
 }

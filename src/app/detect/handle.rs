@@ -1,4 +1,4 @@
-//! A detector, as one app's request path meets it.
+//! The detector's interface to one app's request path.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -24,31 +24,31 @@ pub struct DetectorHandle {
 }
 
 enum Role {
-    Knows,
-    Decides(Rc<LocalCounter>),
-    Reports(Rc<RefCell<Sketch>>),
+    Known,
+    Local(Rc<LocalCounter>),
+    Reporter(Rc<RefCell<Sketch>>),
     BehindProxy,
-    Listens,
+    Subscriber,
 }
 
 impl DetectorHandle {
     pub fn new(detector: Arc<Detector>) -> Self {
         let mut tasks = JoinSet::new();
         let role = match detector.settings {
-            Detect::Known => Role::Knows,
+            Detect::Known => Role::Known,
             Detect::Client { threshold, scope: Scope::App, .. } => {
                 let local = Rc::new(LocalCounter::new(detector.clone(), threshold));
-                tasks.spawn_local(local.clone().turn_windows(threshold.window));
-                Role::Decides(local)
+                tasks.spawn_local(local.clone().run_windows(threshold.window));
+                Role::Local(local)
             }
             Detect::Client { threshold, scope: Scope::Fleet, report_every } => {
                 let sketch = Sketch::new(threshold.hits, report_every, detector.instances);
                 let sketch = Rc::new(RefCell::new(sketch));
                 tasks.spawn_local(client::report(detector.clone(), sketch.clone(), report_every));
-                Role::Reports(sketch)
+                Role::Reporter(sketch)
             }
             Detect::Proxy(_) => Role::BehindProxy,
-            Detect::Monitor(_) | Detect::Lfu(_) | Detect::Server(_) => Role::Listens,
+            Detect::Monitor(_) | Detect::Lfu(_) | Detect::Server(_) => Role::Subscriber,
         };
         Self { role, detector, view: HotSetCache::default(), _tasks: tasks }
     }
@@ -57,9 +57,9 @@ impl DetectorHandle {
     #[inline]
     pub fn note_request(&self, key: Key) {
         match &self.role {
-            Role::Decides(local) => local.count(key),
-            Role::Reports(sketch) => _ = sketch.borrow_mut().add(key),
-            Role::Knows | Role::BehindProxy | Role::Listens => {}
+            Role::Local(local) => local.count(key),
+            Role::Reporter(sketch) => _ = sketch.borrow_mut().add(key),
+            Role::Known | Role::BehindProxy | Role::Subscriber => {}
         }
     }
 
@@ -76,8 +76,8 @@ impl DetectorHandle {
     #[inline]
     pub fn is_hot(&self, key: Key) -> bool {
         match &self.role {
-            Role::Knows => known::is_hot(key),
-            Role::Decides(local) => local.is_hot(key),
+            Role::Known => known::is_hot(key),
+            Role::Local(local) => local.is_hot(key),
             _ => self.view.is_hot(&self.detector.hot_set, key),
         }
     }

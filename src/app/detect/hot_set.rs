@@ -1,4 +1,4 @@
-//! Which keys a detector holds to be hot: now, for the apps, and over time, for its score.
+//! Which keys a detector flags as hot: now, for the apps, and over time, for its score.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -11,7 +11,7 @@ use foldhash::HashSet;
 use crate::base::runtime::CachedInstant;
 use crate::workload::keyspace::Key;
 
-/// A change in how many hold `key` to be hot: apps with `scope: app`, else the one detector.
+/// A change in how many flag `key` as hot: apps with `scope: app`, else the one detector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Change {
     pub key: Key,
@@ -20,15 +20,15 @@ pub struct Change {
     pub holders: i32,
 }
 
-/// Flips within one millisecond are added up, so it does not grow with the number of apps.
+/// Changes within one millisecond are added up, so it does not grow with the number of apps.
 #[derive(Default)]
 pub struct ChangeLog(Mutex<BTreeMap<(Key, CachedInstant), i32>>);
 
 impl ChangeLog {
     pub fn record<'a>(&self, keys: impl IntoIterator<Item = &'a Key>, holders: i32) {
         let millis = (CachedInstant::now() - CachedInstant::ZERO).as_millis() as u64;
-        let (at, mut changes) =
-            (CachedInstant::ZERO + Duration::from_millis(millis + 1), lock(&self.0));
+        let at = CachedInstant::ZERO + Duration::from_millis(millis + 1);
+        let mut changes = lock(&self.0);
         keys.into_iter().for_each(|&key| *changes.entry((key, at)).or_default() += holders);
     }
 
@@ -41,7 +41,7 @@ impl ChangeLog {
     }
 }
 
-/// The hot keys that all apps are told of.
+/// The hot keys, shared by all apps.
 #[derive(Default)]
 pub struct HotSet {
     version: AtomicU64,
@@ -50,7 +50,8 @@ pub struct HotSet {
 
 impl HotSet {
     pub fn publish(&self, hot: impl IntoIterator<Item = Key>, change_log: &ChangeLog) {
-        let (hot, mut keys) = (HashSet::from_iter(hot), lock(&self.keys));
+        let hot = HashSet::from_iter(hot);
+        let mut keys = lock(&self.keys);
         if hot != **keys {
             change_log.record(hot.difference(&keys), 1);
             change_log.record(keys.difference(&hot), -1);
@@ -60,7 +61,7 @@ impl HotSet {
     }
 }
 
-/// One app's view of the board, which takes the lock only when that has changed.
+/// One app's copy of the [`HotSet`]. It takes the lock only when the set has changed.
 #[derive(Default)]
 pub struct HotSetCache {
     version: Cell<u64>,

@@ -1,4 +1,4 @@
-//! `known`: the scenario's hot keys, told in advance and never taken back.
+//! `known`: the scenario's hot keys, flagged from the start and for the whole trial.
 
 use std::time::Duration;
 

@@ -7,10 +7,10 @@ use crate::base::runtime::CachedInstant;
 use crate::capture::probe::{Error, LfuScale, Measure, Probe, Walk};
 use crate::workload::keyspace::Key;
 
-/// A key with fewer hits in all than this part of the threshold is not worth remembering.
+/// A key with fewer hits in all than this fraction of the threshold is not worth remembering.
 const NEGLIGIBLE: f64 = 1.0 / 8.0;
 
-/// The last pass over a node's keys.
+/// The last scan of a node's keys.
 struct Snapshot {
     began: CachedInstant,
     scale: LfuScale,
@@ -22,7 +22,7 @@ pub async fn watch(poller: Poller<'_>) -> Polled {
     poller.run(async |probe, last| poller.until_end(snapshot(&poller, probe, last)).await).await
 }
 
-/// The first pass finds nothing: a counter alone does not tell when its hits came.
+/// The first scan finds nothing: a counter alone does not tell when its hits came.
 async fn snapshot(
     poller: &Poller<'_>,
     probe: &Probe,
@@ -33,7 +33,8 @@ async fn snapshot(
         None => probe.lfu_scale().await,
     };
     let mut this = Snapshot { began: CachedInstant::now(), scale, hits: HashMap::default() };
-    let (least, mut rates) = (f64::from(poller.threshold.hits) * NEGLIGIBLE, Rates::default());
+    let min_hits = f64::from(poller.threshold.hits) * NEGLIGIBLE;
+    let mut rates = Rates::default();
     let mut walk = Walk::new(probe);
     while let Some(mut names) = walk.next().await? {
         names.retain(|name| poller.keyspace.recognise(name).is_some());
@@ -41,7 +42,7 @@ async fn snapshot(
             let Some((counter, key)) = counter.zip(poller.keyspace.recognise(name)) else {
                 continue;
             };
-            if scale.hits(counter) >= least {
+            if scale.hits(counter) >= min_hits {
                 *this.hits.entry(key).or_default() += scale.hits(counter);
             }
             if counter == LfuScale::FULL {

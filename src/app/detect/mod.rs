@@ -34,7 +34,7 @@ use crate::workload::keyspace::Keyspace;
 /// The most keys that a detector carries from one window into the next.
 pub const MOST_HOT: usize = 1024;
 
-/// Finds out, before any load, whether the node offers what the detector needs.
+/// Checks, before any load, that the node supports what the detector needs.
 pub async fn check(settings: Detect, probe: &Probe) -> Result<(), probe::Error> {
     match settings {
         Detect::Known | Detect::Client { .. } | Detect::Proxy(_) => Ok(()),
@@ -45,7 +45,7 @@ pub async fn check(settings: Detect, probe: &Probe) -> Result<(), probe::Error> 
 }
 
 impl Detector {
-    /// Does all that happens outside the apps, from `start` until [`Self::end`].
+    /// Runs the detector's work outside the apps, from `start` until [`Self::end`].
     pub async fn watch(
         &self,
         cluster: &Cluster,
@@ -62,15 +62,15 @@ impl Detector {
                 client::gather(self, threshold, report_every).await;
             }
             (_, Some(proxy)) => {
-                let turn = || proxy.turn(&self.hot_set, &self.change_log);
-                self.every(proxy.window, Duration::ZERO, turn).await;
+                let end_window = || proxy.end_window(&self.hot_set, &self.change_log);
+                self.every(proxy.window, Duration::ZERO, end_window).await;
             }
             (_, None) => {}
         }
         Polled::default()
     }
 
-    /// Every change of opinion, by key and then by time.
+    /// Every change to the hot keys, by key and then by time.
     pub fn changes(&self, keyspace: &Keyspace) -> Vec<Change> {
         match self.settings {
             Detect::Known => known::changes(keyspace),

@@ -3,7 +3,7 @@
 use super::poller::{Polled, Poller, Rates};
 use crate::capture::probe::{Error, Probe};
 
-/// MONITOR slows a node down, so it runs for one part in this many of the time.
+/// MONITOR slows a node down, so it runs for only 1/`DUTY` of each window.
 const DUTY: u32 = 10;
 
 pub async fn watch(poller: Poller<'_>) -> Polled {

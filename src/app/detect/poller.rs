@@ -1,4 +1,4 @@
-//! What the detectors that ask the servers share: one look at each node per window.
+//! The loop of the detectors that poll the servers: one sample of each node per window.
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use crate::client::{self, Cluster};
 use crate::scenario::Threshold;
 use crate::workload::keyspace::{Key, Keyspace};
 
-/// For a look that is under way when the trial ends to leave its node as it found it.
+/// How long a sample still running at the end of the trial gets to clean up its node.
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Commands per second, as one node saw them.
@@ -23,7 +23,7 @@ pub type Rates = HashMap<Key, f64>;
 #[derive(Debug, Default)]
 pub struct Polled {
     pub cost: Cost,
-    /// The first look that a node turned down. One that is merely down is no surprise.
+    /// The first sample that a node refused. A node that is merely down does not count.
     pub refusal: Option<Error>,
 }
 
@@ -44,14 +44,20 @@ impl<'a> Poller<'a> {
         keyspace: &'a Keyspace,
         threshold: Threshold,
     ) -> Self {
-        let (rates, refusal) = Default::default();
-        Self { detector, keyspace, threshold, cluster, rates, refusal }
+        Self {
+            detector,
+            keyspace,
+            threshold,
+            cluster,
+            rates: RefCell::default(),
+            refusal: RefCell::default(),
+        }
     }
 
-    /// Each node has a pace and a `Memory` of its own, so a slow one holds no other back.
-    pub async fn run<Memory: Default>(
+    /// Each node has its own loop and `State`, so a slow one delays no other.
+    pub async fn run<State: Default>(
         &self,
-        sample: impl AsyncFn(&Probe, &mut Memory) -> Result<Rates, Error>,
+        sample: impl AsyncFn(&Probe, &mut State) -> Result<Rates, Error>,
     ) -> Polled {
         let probes: Vec<_> = self.cluster.nodes().into_iter().map(Probe::new).collect();
         self.rates.replace(vec![Rates::default(); probes.len()]);
@@ -62,18 +68,20 @@ impl<'a> Poller<'a> {
         Polled { cost: probes.iter().map(Probe::cost).sum(), refusal: self.refusal.take() }
     }
 
-    async fn poll_node<Memory: Default>(
+    async fn poll_node<State: Default>(
         &self,
         probe: &Probe,
-        sample: &impl AsyncFn(&Probe, &mut Memory) -> Result<Rates, Error>,
+        sample: &impl AsyncFn(&Probe, &mut State) -> Result<Rates, Error>,
     ) {
-        let (mut next, mut memory) = (self.detector.started().await, Memory::default());
+        let mut next = self.detector.started().await;
+        let mut state = State::default();
         while clock::before(next, self.detector.ended()).await.is_none() {
             next = CachedInstant::now() + self.threshold.window;
             let is_primary = self.cluster.primaries().iter().any(|node| node.id == probe.node.id);
-            let rates = match is_primary || self.cluster.reads_replicas() {
-                true => sample(probe, &mut memory).await.unwrap_or_else(|error| self.failed(error)),
-                false => Rates::default(),
+            let rates = if is_primary || self.cluster.reads_replicas() {
+                sample(probe, &mut state).await.unwrap_or_else(|error| self.failed(error))
+            } else {
+                Rates::default()
             };
             self.rates.borrow_mut()[probe.node.id] = rates;
             self.publish();
@@ -97,7 +105,7 @@ impl<'a> Poller<'a> {
         self.detector.hot_set.publish(hot, &self.detector.change_log);
     }
 
-    /// Runs a look that has nothing to tidy up, so it can be dropped when the trial ends.
+    /// Runs a sample that needs no clean-up, so it can be dropped when the trial ends.
     pub async fn until_end(
         &self,
         sample: impl Future<Output = Result<Rates, Error>>,

@@ -1,4 +1,4 @@
-//! `proxy`: one counter for all that reaches Redis. A key that L1 absorbs goes cold to it.
+//! `proxy`: one counter for all that reaches Redis. A key that L1 absorbs looks cold to it.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -25,10 +25,9 @@ impl Proxy {
         }
     }
 
-    /// Ends a window.
-    pub fn turn(&self, hot_set: &HotSet, log: &ChangeLog) {
+    pub fn end_window(&self, hot_set: &HotSet, log: &ChangeLog) {
         let mut counter = lock(&self.counter);
-        counter.turn();
+        counter.end_window();
         hot_set.publish(counter.hot().copied(), log);
     }
 }

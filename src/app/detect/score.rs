@@ -1,4 +1,4 @@
-//! A detector's opinions against the truth, which the generator knows.
+//! Scores the keys that a detector flagged against the ground truth, which the generator knows.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,30 +14,31 @@ use crate::workload::keyspace::{Key, Keyspace};
 
 /// The truth covers this many of the busiest keys: more than any detector can hold.
 const CANDIDATES: usize = 4 * MOST_HOT;
-/// Where each app decides alone, a key is found once this share of them hold it to be hot.
+/// Where each app decides alone, a key is found once this share of them flag it.
 const FOUND: f64 = 0.5;
 
 /// Seconds from the start of the trial.
 type Span = Range<f64>;
 /// When each key was hot.
 type HotTimes = BTreeMap<Key, Vec<Span>>;
-/// When each key was held to be hot, and by what share of the apps.
-type Opinions = BTreeMap<Key, Vec<(Span, f64)>>;
+/// When each key was flagged as hot, and by what share of the apps.
+type FlaggedTimes = BTreeMap<Key, Vec<(Span, f64)>>;
 
-/// What a trial's detector was set against.
+/// The ground truth of a trial.
 pub struct Truth<'a> {
     pub scenario: &'a Scenario,
     pub keyspace: &'a Keyspace,
     pub workload: &'a Workload,
     pub intervals: &'a [Interval],
-    /// How many of the apps this process played.
+    /// How many of the apps this process ran.
     pub apps: usize,
 }
 
 /// `cost` is what the detector asked of the nodes.
-pub fn score(detector: &Detector, played: &Truth<'_>, cost: Cost) -> Detection {
-    let Truth { scenario, keyspace, intervals, apps, .. } = *played;
-    let (mut measured, mut truth) = (Vec::new(), HotTimes::new());
+pub fn score(detector: &Detector, trial: &Truth<'_>, cost: Cost) -> Detection {
+    let Truth { scenario, keyspace, intervals, apps, .. } = *trial;
+    let mut measured = Vec::new();
+    let mut truth = HotTimes::new();
     for steps in intervals.chunk_by(|a, b| a.phase == b.phase) {
         if scenario.phases[steps[0].phase].warmup {
             continue;
@@ -45,17 +46,17 @@ pub fn score(detector: &Detector, played: &Truth<'_>, cost: Cost) -> Detection {
         steps.iter().for_each(|step| extend(&mut measured, span_of(step)));
         let mut hot = |key, step: &Interval| extend(truth.entry(key).or_default(), span_of(step));
         match detector.settings.threshold() {
-            Some(threshold) => above(threshold, steps, played, detector, &mut hot),
-            None => named(steps, played, &mut hot),
+            Some(threshold) => above(threshold, steps, trial, detector, &mut hot),
+            None => named(steps, trial, &mut hot),
         }
     }
-    let opinions =
-        opinions(&detector.changes(keyspace), if detector.is_per_app() { apps } else { 1 });
-    let (precision, recall) = accuracy(&truth, &opinions, &measured);
+    let flagged_times =
+        flagged_times(&detector.changes(keyspace), if detector.is_per_app() { apps } else { 1 });
+    let (precision, recall) = accuracy(&truth, &flagged_times, &measured);
 
     let mut onsets = Vec::new();
     for (key, spans) in truth.iter().filter(|(key, _)| key.is_hot()) {
-        let held = opinions.get(key).map_or(&[][..], Vec::as_slice);
+        let held = flagged_times.get(key).map_or(&[][..], Vec::as_slice);
         onsets.extend(spans.iter().map(|hot| Onset {
             key: keyspace.label(*key),
             at_s: hot.start,
@@ -79,34 +80,34 @@ pub fn score(detector: &Detector, played: &Truth<'_>, cost: Cost) -> Detection {
 fn above(
     threshold: Threshold,
     steps: &[Interval],
-    played: &Truth<'_>,
+    trial: &Truth<'_>,
     detector: &Detector,
     hot: &mut impl FnMut(Key, &Interval),
 ) {
-    let instances = f64::from(played.scenario.apps.instances);
+    let instances = f64::from(trial.scenario.apps.instances);
     let counters = if detector.is_per_app() { instances } else { 1.0 };
-    let least = hits_in(threshold, Duration::from_secs(1)) * counters;
+    let min_rate = hits_in(threshold, Duration::from_secs(1)) * counters;
     // `rate: max` has no rate but the one that it reached.
     let offered: u64 = steps.iter().map(|step| step.stats.offered).sum();
     let seconds: f64 = steps.iter().map(|step| step.duration_s).sum();
-    let reached = offered as f64 / seconds * instances / played.apps as f64;
-    let top = played.workload.expected_top(steps[0].phase, CANDIDATES);
+    let reached = offered as f64 / seconds * instances / trial.apps as f64;
+    let top = trial.workload.expected_top(steps[0].phase, CANDIDATES);
     for step in steps {
         let middle = Duration::from_secs_f64(step.start_s + step.duration_s / 2.0);
-        let rate = played.workload.expected_rate(middle).unwrap_or(reached);
-        let keys = top.iter().take_while(|(_, share)| share * rate >= least);
+        let rate = trial.workload.expected_rate(middle).unwrap_or(reached);
+        let keys = top.iter().take_while(|(_, share)| share * rate >= min_rate);
         keys.for_each(|&(key, _)| hot(key, step));
     }
 }
 
 /// `known` has no threshold, so for it a key is hot in the phases that name it.
-fn named(steps: &[Interval], played: &Truth<'_>, hot: &mut impl FnMut(Key, &Interval)) {
-    let (phases, keyspace) = (&played.scenario.phases, played.keyspace);
-    let keys: Vec<_> = match phases.iter().all(|phase| phase.hot.is_empty()) {
-        true => keyspace.hot_keys().collect(),
-        false => {
-            phases[steps[0].phase].hot.iter().flat_map(|hot| keyspace.hot_key(&hot.key)).collect()
-        }
+fn named(steps: &[Interval], trial: &Truth<'_>, hot: &mut impl FnMut(Key, &Interval)) {
+    let phases = &trial.scenario.phases;
+    let keyspace = trial.keyspace;
+    let keys: Vec<_> = if phases.iter().all(|phase| phase.hot.is_empty()) {
+        keyspace.hot_keys().collect()
+    } else {
+        phases[steps[0].phase].hot.iter().flat_map(|hot| keyspace.hot_key(&hot.key)).collect()
     };
     steps.iter().for_each(|step| keys.iter().for_each(|&key| hot(key, step)));
 }
@@ -115,7 +116,7 @@ fn span_of(step: &Interval) -> Span {
     step.start_s..step.start_s + step.duration_s
 }
 
-/// Adds `next`, as part of the last span if only rounding parts the two.
+/// Adds `next`, as part of the last span if only rounding separates them.
 fn extend(spans: &mut Vec<Span>, next: Span) {
     match spans.last_mut() {
         Some(last) if next.start - last.end < 1e-6 => last.end = next.end,
@@ -123,7 +124,7 @@ fn extend(spans: &mut Vec<Span>, next: Span) {
     }
 }
 
-fn opinions(changes: &[Change], holders: usize) -> Opinions {
+fn flagged_times(changes: &[Change], holders: usize) -> FlaggedTimes {
     let of_key = |changes: &[Change]| {
         let ends = changes[1..].iter().map(|next| next.at.as_secs_f64()).chain([f64::INFINITY]);
         let mut holding = 0;
@@ -140,7 +141,7 @@ fn opinions(changes: &[Change], holders: usize) -> Opinions {
 /// Precision and recall, over keys, apps and the `measured` time.
 fn accuracy(
     truth: &HotTimes,
-    opinions: &Opinions,
+    flagged_times: &FlaggedTimes,
     measured: &[Span],
 ) -> (Option<f64>, Option<f64>) {
     let within = |span: &Span, spans: &[Span]| -> f64 {
@@ -149,15 +150,16 @@ fn accuracy(
             .map(|other| (span.end.min(other.end) - span.start.max(other.start)).max(0.0))
             .sum()
     };
-    let (mut flagged, mut right) = (0.0, 0.0);
-    for (key, held) in opinions {
+    let mut flagged = 0.0;
+    let mut correct = 0.0;
+    for (key, held) in flagged_times {
         for (span, share) in held {
             flagged += share * within(span, measured);
-            right += share * truth.get(key).map_or(0.0, |hot| within(span, hot));
+            correct += share * truth.get(key).map_or(0.0, |hot| within(span, hot));
         }
     }
     let hot: f64 = truth.values().flatten().map(|span| span.end - span.start).sum();
-    let share_of = |whole: f64| (whole > 0.0).then(|| (right / whole).min(1.0));
+    let share_of = |whole: f64| (whole > 0.0).then(|| (correct / whole).min(1.0));
     (share_of(flagged), share_of(hot))
 }
 
@@ -182,16 +184,16 @@ mod tests {
     #[test]
     fn lateness_costs_recall_and_lingering_or_false_alarms_cost_precision() {
         let truth = HotTimes::from([(Key::absent(0, 1), vec![2.0..4.0, 4.0..6.0])]);
-        let opinions = opinions(&changes(&[(1, 3, 1), (1, 7, -1), (2, 8, 1)]), 1);
+        let flagged_times = flagged_times(&changes(&[(1, 3, 1), (1, 7, -1), (2, 8, 1)]), 1);
         let measured = [0.0..5.0, 5.0..10.0];
-        assert_eq!(accuracy(&truth, &opinions, &measured), (Some(0.5), Some(0.75)));
-        assert_eq!(accuracy(&truth, &Opinions::new(), &measured), (None, Some(0.0)));
+        assert_eq!(accuracy(&truth, &flagged_times, &measured), (Some(0.5), Some(0.75)));
+        assert_eq!(accuracy(&truth, &FlaggedTimes::new(), &measured), (None, Some(0.0)));
     }
 
     #[test]
-    fn a_key_is_found_when_half_of_the_apps_hold_it_while_it_is_hot() {
-        let opinions = opinions(&changes(&[(1, 3, 1), (1, 5, 1), (1, 8, -2)]), 4);
-        let found = |hot| found_after(&hot, &opinions[&Key::absent(0, 1)]);
+    fn a_key_is_found_when_half_of_the_apps_flag_it_while_it_is_hot() {
+        let flagged_times = flagged_times(&changes(&[(1, 3, 1), (1, 5, 1), (1, 8, -2)]), 4);
+        let found = |hot| found_after(&hot, &flagged_times[&Key::absent(0, 1)]);
         assert_eq!(
             [2.0..9.0, 6.0..9.0, 2.0..4.0, 8.0..9.0].map(found),
             [Some(3.0), Some(0.0), None, None]

@@ -1,4 +1,4 @@
-//! The busiest keys of one period, in bounded memory and at a bounded cost.
+//! The top keys of one period: a HeavyKeeper sketch, with sampling to bound its cost.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ const DECAY: f64 = 0.9;
 const EXACT_RATE: f64 = 200_000.0;
 /// Sampling leaves at least this many samples of a key that is just hot.
 const SAMPLES: u32 = 16;
-const LONGEST_STRIDE: u32 = 32;
+const MAX_STRIDE: u32 = 32;
 
 pub struct Sketch {
     top: BucketedTopK<Key>,
@@ -28,14 +28,14 @@ pub struct Sketch {
 }
 
 impl Sketch {
-    /// One of `sketches` that share the traffic, in search of keys with `hits`.
+    /// One of `sketches` that share the traffic, looking for keys with at least `hits`.
     pub fn new(hits: u32, period: Duration, sketches: u32) -> Self {
         let exact = (EXACT_RATE * period.as_secs_f64() / f64::from(sketches)).ceil() as u64;
-        let stride = (hits / SAMPLES).clamp(1, LONGEST_STRIDE);
-        Self { top: blank(), exact, exact_left: exact, stride, skipped: 0 }
+        let stride = (hits / SAMPLES).clamp(1, MAX_STRIDE);
+        Self { top: empty_top_k(), exact, exact_left: exact, stride, skipped: 0 }
     }
 
-    /// False if the sampling passed the request over.
+    /// False if sampling skipped the request.
     #[inline]
     pub fn add(&mut self, key: Key) -> bool {
         let weight = if self.exact_left > 0 {
@@ -62,18 +62,18 @@ impl Sketch {
         if std::mem::replace(&mut self.exact_left, self.exact) == self.exact {
             return Vec::new();
         }
-        let top = std::mem::replace(&mut self.top, blank()).list();
+        let top = std::mem::replace(&mut self.top, empty_top_k()).list();
         top.into_iter().map(|node| (node.item, node.count)).collect()
     }
 }
 
-fn blank() -> BucketedTopK<Key> {
+fn empty_top_k() -> BucketedTopK<Key> {
     BucketedTopK::new(TOP, WIDTH, DEPTH, DECAY)
 }
 
-/// The keys with at least `least`; of too many, the busiest.
-pub fn busiest(counts: impl IntoIterator<Item = (Key, f64)>, least: f64) -> Vec<Key> {
-    let mut hot: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= least).collect();
+/// The keys with a count of at least `min`, busiest first, up to [`MOST_HOT`](super::MOST_HOT).
+pub fn busiest(counts: impl IntoIterator<Item = (Key, f64)>, min: f64) -> Vec<Key> {
+    let mut hot: Vec<_> = counts.into_iter().filter(|&(_, count)| count >= min).collect();
     hot.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
     hot.into_iter().take(super::MOST_HOT).map(|(key, _)| key).collect()
 }

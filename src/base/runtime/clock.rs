@@ -1,4 +1,4 @@
-//! Sleeping on the request path: one fine timer per thread, however many wait on it.
+//! Sleeping on the request path: one high-resolution timer per thread, shared by all sleeps.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,9 +14,9 @@ use tokio::runtime::{Builder, LocalOptions};
 use super::instant::CachedInstant;
 use super::timer::{OsTimer, Timer};
 
-/// The least time between two rings of a thread's timer. A wake-up costs several microseconds, so
-/// at high rates one for each request would leave no time to send it.
-const GRAIN: Duration = Duration::from_micros(50);
+/// The minimum time between two timer wake-ups. Each costs several microseconds, so at high rates
+/// one per request would leave no time to send it.
+const MIN_INTERVAL: Duration = Duration::from_micros(50);
 
 thread_local! {
     static ALARMS: RefCell<Alarms> = const { RefCell::new(Alarms::NONE) };
@@ -34,7 +34,7 @@ pub fn block_on<F: Future>(future: F) -> io::Result<F::Output> {
 /// Drives this thread's sleeps from `timer`.
 pub(super) fn start(timer: impl Timer + 'static) {
     ALARMS.set(Alarms::NONE);
-    tokio::task::spawn_local(ring_alarms(timer));
+    tokio::task::spawn_local(drive_alarms(timer));
     CachedInstant::now();
 }
 
@@ -48,7 +48,8 @@ pub fn sleep_until(deadline: CachedInstant) -> Sleep {
 
 /// The output of `future`, unless `deadline` comes first.
 pub async fn before<F: Future>(deadline: CachedInstant, future: F) -> Option<F::Output> {
-    let (mut future, mut alarm) = (pin!(future), sleep_until(deadline));
+    let mut future = pin!(future);
+    let mut alarm = sleep_until(deadline);
     poll_fn(|cx| match future.as_mut().poll(cx) {
         Poll::Ready(output) => Poll::Ready(Some(output)),
         Poll::Pending => Pin::new(&mut alarm).poll(cx).map(|()| None),
@@ -61,12 +62,12 @@ pub async fn before<F: Future>(deadline: CachedInstant, future: F) -> Option<F::
 #[must_use]
 pub struct Sleep {
     deadline: CachedInstant,
-    /// The number of its alarm, while that is set.
+    /// The id of its alarm, once registered.
     alarm: Option<NonZeroU64>,
 }
 
 impl Sleep {
-    /// Polls for `deadline` in place of the one before.
+    /// Polls for `deadline`, replacing the previous one.
     pub fn poll_until(&mut self, cx: &mut Context<'_>, deadline: CachedInstant) -> Poll<()> {
         if deadline != self.deadline {
             *self = sleep_until(deadline);
@@ -83,48 +84,48 @@ impl Future for Sleep {
             return Poll::Ready(());
         }
         if self.alarm.is_none() {
-            let number = ALARMS.with_borrow_mut(|alarms| alarms.add(self.deadline, cx.waker()));
-            self.alarm = Some(number);
+            let id = ALARMS.with_borrow_mut(|alarms| alarms.add(self.deadline, cx.waker()));
+            self.alarm = Some(id);
         }
         Poll::Pending
     }
 }
 
-/// Most timeouts never come. Each would otherwise hold memory until it was due.
+/// Most timeouts never fire, and would otherwise hold memory until their deadline.
 impl Drop for Sleep {
     fn drop(&mut self) {
-        if let Some(number) = self.alarm {
-            ALARMS.with_borrow_mut(|alarms| alarms.pending.remove(&(self.deadline, number)));
+        if let Some(id) = self.alarm {
+            ALARMS.with_borrow_mut(|alarms| alarms.pending.remove(&(self.deadline, id)));
         }
     }
 }
 
 struct Alarms {
-    /// By when each is due, then by its number.
+    /// Ordered by deadline, then by id.
     pending: BTreeMap<(CachedInstant, NonZeroU64), Waker>,
-    last_number: NonZeroU64,
-    /// When the timer will ring.
+    last_id: NonZeroU64,
+    /// When the timer will fire.
     armed: CachedInstant,
-    ringer: Option<Waker>,
+    driver: Option<Waker>,
 }
 
 impl Alarms {
     const NONE: Self = Self {
         pending: BTreeMap::new(),
-        last_number: NonZeroU64::MIN,
+        last_id: NonZeroU64::MIN,
         armed: CachedInstant::NEVER,
-        ringer: None,
+        driver: None,
     };
 
     fn add(&mut self, at: CachedInstant, waker: &Waker) -> NonZeroU64 {
-        self.last_number = self.last_number.saturating_add(1);
-        self.pending.insert((at, self.last_number), waker.clone());
+        self.last_id = self.last_id.saturating_add(1);
+        self.pending.insert((at, self.last_id), waker.clone());
         if at < self.armed
-            && let Some(ringer) = &self.ringer
+            && let Some(driver) = &self.driver
         {
-            ringer.wake_by_ref();
+            driver.wake_by_ref();
         }
-        self.last_number
+        self.last_id
     }
 
     fn wake_due(&mut self, now: CachedInstant) -> bool {
@@ -136,20 +137,21 @@ impl Alarms {
     }
 }
 
-async fn ring_alarms(mut timer: impl Timer) {
-    let mut rested = CachedInstant::ZERO;
+async fn drive_alarms(mut timer: impl Timer) {
+    let mut not_before = CachedInstant::ZERO;
     poll_fn(|cx| {
         ALARMS.with_borrow_mut(|alarms| {
-            alarms.ringer.get_or_insert_with(|| cx.waker().clone());
+            alarms.driver.get_or_insert_with(|| cx.waker().clone());
             let now = CachedInstant::now();
             while timer.poll_expired(cx).is_ready() {
                 alarms.armed = CachedInstant::NEVER;
-                rested = now + GRAIN;
+                not_before = now + MIN_INTERVAL;
             }
             if alarms.wake_due(now) {
-                // Those woken set their next alarms first, which saves setting the timer twice.
+                // Let the woken tasks set their next alarms first, so the timer is set only once.
                 cx.waker().wake_by_ref();
-            } else if let Some(next) = alarms.pending.keys().next().map(|&(at, _)| at.max(rested))
+            } else if let Some(next) =
+                alarms.pending.keys().next().map(|&(at, _)| at.max(not_before))
                 && next < alarms.armed
             {
                 timer.set(next - now);

@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 #[cfg(test)]
 use tokio::time::Instant;
 
-/// Room for moments from before this process began, such as the start of a slice that is late.
+/// Leaves room for instants before this process began, such as the start of a late slice.
 const HISTORY: Duration = Duration::from_secs(365 * 86_400);
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
@@ -35,7 +35,7 @@ impl CachedInstant {
         now
     }
 
-    /// The moment when the wall clock shows `time`.
+    /// The instant when the wall clock shows `time`.
     pub fn of(time: SystemTime) -> Self {
         match time.duration_since(SystemTime::now()) {
             Ok(ahead) => Self::now() + ahead,
@@ -48,7 +48,7 @@ impl CachedInstant {
         Spent(u32::try_from(self.0.saturating_sub(earlier.0) / 1000).unwrap_or(u32::MAX))
     }
 
-    /// This thread's last reading. The clock is read after every socket read and every alarm.
+    /// This thread's last reading. The clock is read after every socket read and timer wake-up.
     #[inline]
     pub fn recent() -> Self {
         RECENT.get()
@@ -74,7 +74,7 @@ impl Sub for CachedInstant {
     }
 }
 
-/// A time of up to 71 minutes, to the microsecond, in a quarter of a [`Duration`]'s bytes.
+/// A duration of up to 71 minutes, to the microsecond, in a quarter of a [`Duration`]'s bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spent(u32);
 

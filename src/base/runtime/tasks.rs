@@ -1,8 +1,8 @@
-//! The requests that a worker has under way.
+//! The requests that a worker has in flight.
 //!
 //! A tokio task for each would cost an allocation and a trip through the scheduler, even for a
-//! request that L1 answers at once. Here a request starts in the place of one that has ended, and
-//! is polled on the spot. There is no cap: one would let stalled hot requests starve bystanders.
+//! request that L1 answers at once. Here a request reuses the slot of one that has ended, and
+//! is polled immediately. There is no cap: one would let stalled hot requests starve bystanders.
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -12,23 +12,23 @@ use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::{Context, Poll, Wake, Waker};
 
-const LOOK_AHEAD: usize = 16;
+const PREFETCH: usize = 16;
 
 thread_local! {
     /// The task being polled, and the address that tells its waker from any other.
     static POLLING: Cell<(u32, usize)> = const { Cell::new((0, usize::MAX)) };
     /// Wakes from this thread.
-    static LOCAL_WAKES: RefCell<Inbox> = const { RefCell::new(Inbox::EMPTY) };
+    static LOCAL_WAKES: RefCell<WakeQueue> = const { RefCell::new(WakeQueue::EMPTY) };
 }
 
 /// A thread has at most one at a time.
 pub struct Tasks<F> {
     tasks: Vec<Task<F>>,
-    /// Last in, first out, so that the places in use stay in the CPU's cache.
+    /// Last in, first out, so that the slots in use stay in the CPU's cache.
     vacant: Vec<u32>,
     woken: VecDeque<u32>,
     /// Wakes through a [`Waker`], which may come from any thread.
-    remote: Arc<Mutex<Inbox>>,
+    remote: Arc<Mutex<WakeQueue>>,
 }
 
 struct Task<F> {
@@ -58,22 +58,22 @@ impl LocalWaker {
     #[inline]
     pub fn wake(self) {
         match self.0 {
-            WakeTarget::Task(task) => LOCAL_WAKES.with_borrow_mut(|inbox| inbox.post(task)),
+            WakeTarget::Task(task) => LOCAL_WAKES.with_borrow_mut(|queue| queue.push(task)),
             WakeTarget::Other(waker) => waker.wake(),
         }
     }
 }
 
-struct Inbox {
+struct WakeQueue {
     woken: VecDeque<u32>,
     owner: Option<Waker>,
 }
 
-impl Inbox {
+impl WakeQueue {
     const EMPTY: Self = Self { woken: VecDeque::new(), owner: None };
 
     #[inline]
-    fn post(&mut self, task: u32) {
+    fn push(&mut self, task: u32) {
         self.woken.push_back(task);
         if let Some(owner) = self.owner.take() {
             owner.wake();
@@ -88,23 +88,23 @@ impl Inbox {
 
 struct TaskWaker {
     task: u32,
-    inbox: Arc<Mutex<Inbox>>,
+    queue: Arc<Mutex<WakeQueue>>,
 }
 
 impl Wake for TaskWaker {
     fn wake(self: Arc<Self>) {
-        lock(&self.inbox).post(self.task);
+        lock(&self.queue).push(self.task);
     }
 }
 
 impl<F> Default for Tasks<F> {
     fn default() -> Self {
-        LOCAL_WAKES.set(Inbox::EMPTY);
+        LOCAL_WAKES.set(WakeQueue::EMPTY);
         Self {
             tasks: Vec::new(),
             vacant: Vec::new(),
             woken: VecDeque::new(),
-            remote: Arc::new(Inbox::EMPTY.into()),
+            remote: Arc::new(WakeQueue::EMPTY.into()),
         }
     }
 }
@@ -132,9 +132,9 @@ impl<F: Future<Output = ()>> Tasks<F> {
     /// Polls one task that was woken. False if there is none.
     #[inline]
     pub fn resume(&mut self) -> bool {
-        if self.woken.len().is_multiple_of(LOOK_AHEAD) {
-            // Reading them in a row overlaps their cache misses, which polls would meet one by one.
-            for &index in self.woken.iter().take(LOOK_AHEAD) {
+        if self.woken.len().is_multiple_of(PREFETCH) {
+            // Prefetch: reading them in a row overlaps their cache misses.
+            for &index in self.woken.iter().take(PREFETCH) {
                 black_box(self.tasks[index as usize].future.is_some());
             }
         }
@@ -144,7 +144,7 @@ impl<F: Future<Output = ()>> Tasks<F> {
     /// Collects the wakes for [`Self::resume`]. If there are none, the next one wakes `cx`.
     pub fn poll_woken(&mut self, cx: &Context<'_>) -> Poll<()> {
         lock(&self.remote).collect(&mut self.woken, cx);
-        LOCAL_WAKES.with_borrow_mut(|inbox| inbox.collect(&mut self.woken, cx));
+        LOCAL_WAKES.with_borrow_mut(|queue| queue.collect(&mut self.woken, cx));
         if self.woken.is_empty() { Poll::Pending } else { Poll::Ready(()) }
     }
 
@@ -152,7 +152,7 @@ impl<F: Future<Output = ()>> Tasks<F> {
     fn poll(&mut self, index: u32) {
         let Task { future, waker } = &mut self.tasks[index as usize];
         POLLING.set((index, waker.data().addr()));
-        // An alarm can ring after the request that set it has ended.
+        // An alarm can fire after the request that set it has ended.
         if let Some(running) = future.as_mut().as_pin_mut()
             && running.poll(&mut Context::from_waker(waker)).is_ready()
         {
@@ -164,14 +164,14 @@ impl<F: Future<Output = ()>> Tasks<F> {
     #[cold]
     fn add_slot(&mut self) -> u32 {
         let task = self.tasks.len() as u32;
-        let waker = Arc::new(TaskWaker { task, inbox: self.remote.clone() }).into();
+        let waker = Arc::new(TaskWaker { task, queue: self.remote.clone() }).into();
         self.tasks.push(Task { future: Box::pin(None), waker });
         task
     }
 }
 
-fn lock(inbox: &Mutex<Inbox>) -> MutexGuard<'_, Inbox> {
-    inbox.lock().expect("nothing panics while it holds the inbox")
+fn lock(queue: &Mutex<WakeQueue>) -> MutexGuard<'_, WakeQueue> {
+    queue.lock().expect("nothing panics while it holds the queue")
 }
 
 #[cfg(test)]
@@ -181,11 +181,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn either_kind_of_waker_resumes_a_task_and_its_place_is_used_again() {
-        let (wakers, cx) = (Cell::new(None), Context::from_waker(Waker::noop()));
+    fn either_kind_of_waker_resumes_a_task_and_its_slot_is_reused() {
+        let wakers = Cell::new(None);
+        let cx = Context::from_waker(Waker::noop());
         let mut tasks = Tasks::default();
-        for from_afar in [false, true, false] {
-            let (wakers, mut polls) = (&wakers, 0);
+        for remote in [false, true, false] {
+            let wakers = &wakers;
+            let mut polls = 0;
             tasks.start(|| {
                 poll_fn(move |cx| {
                     wakers.set(Some((LocalWaker::of(cx), cx.waker().clone())));
@@ -195,7 +197,7 @@ mod tests {
             });
             assert_eq!((tasks.poll_woken(&cx), tasks.running()), (Poll::Pending, 1));
             match wakers.take().unwrap() {
-                (_, waker) if from_afar => std::thread::spawn(|| waker.wake()).join().unwrap(),
+                (_, waker) if remote => std::thread::spawn(|| waker.wake()).join().unwrap(),
                 (local, _) => local.wake(),
             }
             assert!(tasks.poll_woken(&cx).is_ready() && tasks.resume() && !tasks.resume());

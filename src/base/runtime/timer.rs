@@ -1,4 +1,4 @@
-//! One alarm that is finer than tokio's timer, which rounds up to a millisecond. That rounding
+//! A timer with a higher resolution than tokio's, which rounds up to a millisecond. That rounding
 //! would be reported as Redis latency.
 
 use std::task::{Context, Poll};
@@ -64,7 +64,7 @@ mod linux {
     }
 }
 
-/// A thread that sleeps on the alarm's behalf.
+/// Where there is no timerfd, a thread does the sleeping.
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable {
     use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
@@ -78,24 +78,24 @@ mod portable {
 
     pub struct OsTimer {
         alarms: Sender<Duration>,
-        rings: UnboundedReceiver<()>,
+        expiries: UnboundedReceiver<()>,
     }
 
     impl OsTimer {
         pub fn new() -> io::Result<Self> {
             let (alarms, requests) = channel();
-            let (bell, rings) = unbounded_channel();
+            let (expired, expiries) = unbounded_channel();
             thread::Builder::new().name("timer".into()).spawn(move || {
                 let mut wait = Duration::MAX;
                 loop {
                     wait = match requests.recv_timeout(wait) {
                         Ok(after) => after,
-                        Err(RecvTimeoutError::Timeout) if bell.send(()).is_ok() => Duration::MAX,
+                        Err(RecvTimeoutError::Timeout) if expired.send(()).is_ok() => Duration::MAX,
                         Err(_) => return,
                     };
                 }
             })?;
-            Ok(Self { alarms, rings })
+            Ok(Self { alarms, expiries })
         }
     }
 
@@ -105,12 +105,12 @@ mod portable {
         }
 
         fn poll_expired(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-            self.rings.poll_recv(cx).map(drop)
+            self.expiries.poll_recv(cx).map(drop)
         }
     }
 
     #[tokio::test]
-    async fn a_new_alarm_replaces_the_old_one_and_never_rings_early() {
+    async fn a_new_alarm_replaces_the_old_one_and_never_fires_early() {
         let mut timer = OsTimer::new().unwrap();
         let began = std::time::Instant::now();
         timer.set(Duration::from_secs(3600));

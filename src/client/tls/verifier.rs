@@ -63,7 +63,8 @@ impl Verifier {
         }
         let parsed = ParsedCertificate::try_from(certificate)?;
         if !is_pinned {
-            let (roots, algorithms) = (&self.roots, self.algorithms.all);
+            let roots = &self.roots;
+            let algorithms = self.algorithms.all;
             verify_server_cert_signed_by_trust_anchor(
                 &parsed,
                 roots,
