@@ -197,7 +197,7 @@ impl Connector {
         let advice = if address == self.seed() {
             "Check that the server is running, and the URL: its host, its port, and rediss:// for TLS"
         } else {
-            "A node announces this address; if it is reached at another, say so under `redis.address_map`"
+            "Check that this node is running. If it announces an address that cannot be reached from here, map it in `redis.address_map`"
         };
         let reason = tls::explain(&error).unwrap_or_else(|| format!("{error}. {advice}"));
         Error::Unreachable { address: address.clone(), reason }

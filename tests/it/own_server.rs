@@ -256,20 +256,6 @@ fn more_connections_than_the_server_has_room_for_are_refused() {
 }
 
 #[test]
-fn a_counter_that_is_made_anew_gets_an_expiry() {
-    let server = Server::standalone();
-    let yaml =
-        "keys: {pattern: k, kind: counter, writes: 100%}\nphases: [{duration: 1m, rate: 100}]";
-    let running = start(yaml, &["--url", &server.url()]);
-    wait_until(|| server.calls("incr") > 10);
-    let key = server.keys().remove(0);
-    server.ask::<()>(&format!("DEL {key}"));
-    wait_until(|| server.ask::<i64>(&format!("TTL {key}")) > 0);
-    running.signal(Signal::INT);
-    assert_eq!((running.finish().code, server.keys().len()), (Some(130), 0));
-}
-
-#[test]
 fn one_dead_shard_does_not_stop_the_clean_up_of_the_others() {
     let server = Server::start(3, 0, &[]);
     let running = start(

@@ -35,17 +35,20 @@ phases: {duration: 1m, rate: 100}\nmitigations: {purchase: local_quota}";
 }
 
 #[test]
-fn a_counter_that_is_made_anew_by_a_write_that_timed_out_gets_an_expiry() {
-    let server = Server::standalone();
-    let yaml = "keys: {pattern: k, kind: counter, writes: 100%}\napps: {timeout: 50ms}
-phases: {duration: 1m, rate: 100}\nfaults: {at: 0, delay: {node: all, by: 200ms}}";
-    let running = start(yaml, &["--url", &server.url()]);
-    wait_until(|| server.calls("incr") > 10);
-    let key = server.keys().remove(0);
-    server.ask::<()>(&format!("DEL {key}"));
-    wait_until(|| server.ask::<i64>(&format!("TTL {key}")) > 0);
-    running.signal(Signal::INT);
-    assert_eq!((running.finish().code, server.keys().len()), (Some(130), 0));
+fn a_counter_that_is_made_anew_gets_an_expiry_even_if_the_write_timed_out() {
+    let late = "apps: {timeout: 50ms}\nfaults: {at: 0, delay: {node: all, by: 200ms}}";
+    for more in ["", late] {
+        let server = Server::standalone();
+        let yaml =
+            "keys: {pattern: k, kind: counter, writes: 100%}\nphases: {duration: 1m, rate: 100}";
+        let running = start(&format!("{yaml}\n{more}"), &["--url", &server.url()]);
+        wait_until(|| server.calls("incr") > 10);
+        let key = server.keys().remove(0);
+        server.ask::<()>(&format!("DEL {key}"));
+        wait_until(|| server.ask::<i64>(&format!("TTL {key}")) > 0);
+        running.signal(Signal::INT);
+        assert_eq!((running.finish().code, server.keys().len()), (Some(130), 0));
+    }
 }
 
 #[test]
