@@ -25,8 +25,7 @@ pub struct Apps {
     pub timeout: Duration,
     /// How a request that failed or timed out is tried again.
     pub retry: Retry,
-    /// Request handlers per instance: the most requests that it handles at a time. Unlimited by
-    /// default.
+    /// The most requests that one instance handles at a time. Unlimited by default.
     pub workers: Option<u32>,
     /// What a read does when Redis fails. Needs an `origin`, unless it is `fail`.
     pub on_error: OnError,

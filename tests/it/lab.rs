@@ -242,7 +242,9 @@ async fn a_node_takes_thousands_of_connections() {
     let (lab, nodes) = start(spec(1, 0, &[])).await;
     let connect = |_| std::net::TcpStream::connect(nodes[0].to_string()).unwrap();
     let open: Vec<_> = (0..2000).map(connect).collect();
-    assert!(info::<usize>(&lab, &nodes[0], "connected_clients").await > open.len());
+    // The server may answer before it has accepted them all.
+    eventually(async || info::<usize>(&lab, &nodes[0], "connected_clients").await > open.len())
+        .await;
 }
 
 pub async fn eventually(reached: impl AsyncFn() -> bool) {

@@ -33,7 +33,7 @@ impl Capture {
     }
 
     /// Poisson arrivals, at a rate that goes from `rates.0` to `rates.1`.
-    fn play(&mut self, seconds: f64, rates: (f64, f64), draw: impl Fn(&mut Random) -> String) {
+    fn send(&mut self, seconds: f64, rates: (f64, f64), draw: impl Fn(&mut Random) -> String) {
         let start = self.now;
         while self.now < start + seconds {
             let words = draw(&mut self.random);
@@ -44,7 +44,7 @@ impl Capture {
     }
 
     fn steady(&mut self, seconds: f64, rate: f64, draw: impl Fn(&mut Random) -> String) {
-        self.play(seconds, (rate, rate), draw);
+        self.send(seconds, (rate, rate), draw);
     }
 
     fn bulk(&mut self, count: u32, words: impl Fn(u32) -> String) {
@@ -192,7 +192,7 @@ fn one_hot_key_can_take_the_place_of_another_at_the_same_rate() {
 #[test]
 fn a_ramp_comes_back_as_one_phase() {
     let mut capture = Capture::new();
-    capture.play(6.0, (2000.0, 20_000.0), items(1000, 1.0));
+    capture.send(6.0, (2000.0, 20_000.0), items(1000, 1.0));
     let scenario = fitted(&capture.text);
     let [Phase { rate: Pace::Ramp { from, to }, .. }] = scenario.phases[..] else { panic!() };
     assert_near(from.per_second(None), 2000.0, 300.0);

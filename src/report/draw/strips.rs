@@ -62,9 +62,8 @@ impl Strips {
         for (note, bad) in &strip.notes {
             let font = if *bad { Font::SMALL.coloured(BAD) } else { Font::SMALL };
             let room = ((plot.bottom + 12.0 - y) / font.line_height()) as usize;
-            let lines = font.wrap(note, width, 2);
-            if lines.len() <= room {
-                y = canvas.lines(&lines, font, (x, y), Align::Left);
+            if room > 0 {
+                y = canvas.lines(&font.wrap(note, width, room.min(2)), font, (x, y), Align::Left);
             }
         }
     }

@@ -122,13 +122,16 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
     let waits = if costs.waited_s < 0.01 { 0 } else { costs.waits };
     // The result has one sum for waits at the limiter, for a stock quota and for a fetch.
     let may_queue = entry.trial.stock.is_some() || entry.uses("rate_limit");
-    let reason = if may_queue { "their turn" } else { "another's fetch" };
+    let reason = if may_queue { "" } else { " for another's fetch" };
     let copies = match costs.extra_bytes {
         0 => String::new(),
         size => format!(" ({})", bytes(size)),
     };
     let overheads = [
-        (waits, format!("{} waited {wait} for {reason}", counted(each(costs.waits), "request"))),
+        (
+            waits,
+            format!("{} waited {wait} on average{reason}", counted(each(costs.waits), "request")),
+        ),
         (probes, counted(each(probes), "detector command")),
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),

@@ -23,7 +23,7 @@ fn a_stampede_that_all_survive_is_about_origin_queries() {
     says(
         &runs::stampede(),
         "single_flight cuts origin queries from 6,000 to 40. Its cost: 900 requests waited 50 ms \
-         for another's fetch. “none” already meets the goal.",
+         on average for another's fetch. “none” already meets the goal.",
     );
 }
 

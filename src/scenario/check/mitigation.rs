@@ -38,7 +38,8 @@ fn from(scenario: &Scenario, entry: &Mitigation, at: &str) -> Checked {
     require!(
         entry.needs().any(|needs| needs.is_gate),
         "{at}.from",
-        "only gates, such as `l1_cache` and `rate_limit`, can switch on later"
+        "only gates can switch on later: `edge_cache`, `l1_cache`, `bloom_filter`, `single_flight` \
+         and `rate_limit`"
     );
     require!(
         entry.l1_cache.is_none_or(|cache| !cache.prewarm),

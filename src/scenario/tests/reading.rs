@@ -37,9 +37,9 @@ fn the_resolved_scenario_plans_the_same_trials_again() {
             plan_with(text, &scaled).or_else(|_| plan_with(text, &Overrides::default())).unwrap();
         let stored = Source::from_text("stored", first.scenario.to_json().to_string());
         let again = Plan::new(&stored, &Overrides::default()).unwrap();
-        let played =
+        let trials =
             |plan: Plan| plan.trials.into_iter().map(|trial| format!("{:?}", trial.scenario));
-        assert_eq!(played(again).collect::<Vec<_>>(), played(first).collect::<Vec<_>>());
+        assert_eq!(trials(again).collect::<Vec<_>>(), trials(first).collect::<Vec<_>>());
     }
 }
 
