@@ -62,8 +62,13 @@ impl Strips {
         for (note, bad) in &strip.notes {
             let font = if *bad { Font::SMALL.coloured(BAD) } else { Font::SMALL };
             let room = ((plot.bottom + 12.0 - y) / font.line_height()) as usize;
-            if room > 0 {
-                y = canvas.lines(&font.wrap(note, width, room.min(2)), font, (x, y), Align::Left);
+            let mut lines = font.wrap(note, width, 2);
+            if room == 1 && lines.len() > 1 {
+                // Its figures come first, so the end is what is cut.
+                lines = vec![font.wrap(note, width - font.width("…"), 2).swap_remove(0) + "…"];
+            }
+            if lines.len() <= room {
+                y = canvas.lines(&lines, font, (x, y), Align::Left);
             }
         }
     }
