@@ -1,7 +1,6 @@
 //! No run makes a user's server evict a key.
 
 use redis::Value;
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::{IDLE, LONG};
 use crate::support::cache::full_cache;
@@ -189,13 +188,12 @@ fn a_replica_that_takes_no_load_must_have_room_for_the_writes_too() {
 #[test]
 fn the_buffer_for_a_stalled_replica_counts_as_growth() {
     let server = Server::start(1, 1, &[]);
-    let replica: redis::InfoDict = server.ask_at(&server.lab.addresses()[1], "INFO server");
-    let replica = Pid::from_raw(replica.get("process_id").unwrap()).unwrap();
-    kill_process(replica, Signal::STOP).unwrap();
+    let replica = &server.lab.addresses()[1];
+    server.lab.freeze(replica);
     let yaml = "keys: {count: 10, size: 50kB, writes: 100%}\napps: {instances: 2}
 phases: {duration: 30s, rate: 500}";
     let ran = run(yaml, &["--url", &server.url(), "--set", "redis.spare_memory=20MB"]);
-    kill_process(replica, Signal::CONT).unwrap();
+    server.lab.thaw(replica);
     ran.assert_stopped(2, "has grown by more than");
     let primary: redis::InfoDict = server.ask("INFO memory");
     assert!(primary.get::<u64>("used_memory_peak").unwrap() < 100 * MB);

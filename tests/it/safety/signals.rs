@@ -6,16 +6,11 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use hotshard::results::Run;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use tempfile::TempDir;
 
 use super::LONG;
 use crate::support::{Running, Server, start, wait_until};
-
-fn stop(server: &Server) {
-    let pid = Pid::from_raw(server.stat("process_id") as i32).unwrap();
-    kill_process(pid, Signal::STOP).unwrap();
-}
 
 /// Reads stderr up to the line that says what the run waits for, with its result saved.
 fn await_waiting(running: &mut Running) -> String {
@@ -62,7 +57,7 @@ fn with_a_silent_server_it_saves_first_says_what_it_waits_for_and_gives_up() {
     let yaml = "keys: {pattern: k, kind: counter, writes: 50%}\nphases: {duration: 3s, rate: 100}";
     let mut running = start(yaml, &["--url", &server.url(), "--quiet"]);
     wait_until(|| server.calls("incr") > 10);
-    stop(&server);
+    server.lab.freeze(&server.address());
     assert!(await_waiting(&mut running).contains(&server.address().to_string()));
     assert!(Run::open(&running.dir.path().join("out")).unwrap().trials[0].total.ok > 10);
     let ran = running.finish();
@@ -75,7 +70,7 @@ fn a_second_ctrl_c_leaves_without_the_clean_up_and_the_result_is_there() {
     let server = Server::standalone();
     let mut running = start(LONG, &["--url", &server.url()]);
     wait_until(|| server.calls("get") > 10);
-    stop(&server);
+    server.lab.freeze(&server.address());
     running.signal(Signal::INT);
     await_waiting(&mut running);
     running.signal(Signal::INT);
@@ -107,7 +102,7 @@ fn slices_give_up_on_a_silent_server_too() {
         start(&yaml, &["--url", &url, "--slice", slice, "--start-at", "2020-01-01T00:00:00Z"])
     });
     wait_until(|| server.stat("keyspace_hits") > 30);
-    stop(&server);
+    server.lab.freeze(&server.address());
     for ran in slices.map(Running::finish) {
         ran.assert_stopped(3, "has stopped answering");
         assert!(ran.stderr.contains("Waiting for") && !ran.result().complete);
@@ -120,7 +115,7 @@ fn a_long_timeout_and_the_first_ctrl_c_each_get_a_line_that_claims_no_save() {
     let yaml = "keys: {pattern: k}\napps: {timeout: 1m}\nphases: {duration: 2s, rate: 100}";
     let mut running = start(yaml, &["--url", &server.url(), "--quiet"]);
     wait_until(|| server.calls("get") > 10);
-    stop(&server);
+    server.lab.freeze(&server.address());
     let line = await_line(&mut running, "Waiting for");
     assert!(line.contains("the last requests") && !line.contains("saved"), "{line}");
     running.signal(Signal::INT);
@@ -136,8 +131,7 @@ fn the_clean_up_follows_a_failover_away_from_a_frozen_primary() {
     let yaml = "keys: {pattern: 'k:$id', count: 300}\nphases: {duration: 2s, rate: 100}";
     let mut running = start(yaml, &["--url", &server.url(), "--quiet"]);
     wait_until(|| server.calls("get") > 10);
-    let frozen: redis::InfoDict = server.ask_at(&nodes[1], "INFO server");
-    kill_process(Pid::from_raw(frozen.get("process_id").unwrap()).unwrap(), Signal::STOP).unwrap();
+    server.lab.freeze(&nodes[1]);
     await_waiting(&mut running);
     server.ask_at::<()>(&nodes[4], "CLUSTER FAILOVER TAKEOVER");
     running.finish().trials::<1>();
