@@ -208,7 +208,7 @@ impl App {
         let began = CachedInstant::recent();
         let permit = clock::before(began + self.fleet.apps.pool_timeout, threads.acquire()).await;
         timings.pool += CachedInstant::recent().since(began);
-        permit.and_then(Result::ok).ok_or(RequestError::Timeout)
+        permit.and_then(Result::ok).ok_or(RequestError::ThreadTimeout)
     }
 
     /// `gate`, once the gates are switched on.

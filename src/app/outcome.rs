@@ -35,6 +35,8 @@ pub enum Source {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestError {
     Shed,
+    /// While waiting for one of the app's threads.
+    ThreadTimeout,
     /// While waiting for a free slot in the Redis pool.
     PoolTimeout,
     Timeout,
@@ -63,8 +65,10 @@ impl RequestError {
 
     /// False only where a write certainly reached neither Redis nor the origin.
     pub fn may_have_written(self, timings: &Timings) -> bool {
-        let never_sent =
-            matches!((self, timings.commands), (Self::Shed, 0) | (Self::PoolTimeout, 1));
+        let never_sent = matches!(
+            (self, timings.commands),
+            (Self::Shed | Self::ThreadTimeout, 0) | (Self::PoolTimeout, 1)
+        );
         !never_sent || timings.origin > Spent::ZERO
     }
 }

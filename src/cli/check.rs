@@ -6,7 +6,7 @@ use super::output::{note, print};
 use super::{CliError, Exit, ScenarioArgs};
 use crate::base::figures::{bytes, counted, percent, seconds};
 use crate::base::text::plain;
-use crate::scenario::{Mitigation, Pace, Plan, Scenario, TrialPlan};
+use crate::scenario::{Pace, Plan, Scenario, TrialPlan};
 use crate::target::Forecast;
 
 /// About what it takes to start a lab of one server and of a cluster, and to measure 1x.
@@ -53,11 +53,7 @@ fn time(plan: &Plan) -> Duration {
 }
 
 fn phases(scenario: &Scenario) -> Vec<String> {
-    let forecast = Forecast::new(&TrialPlan {
-        scenario: scenario.clone(),
-        mitigation: Mitigation::default(),
-        swept: None,
-    });
+    let forecast = Forecast::new(&TrialPlan::unmitigated(scenario));
     let mut lines = Vec::new();
     for (index, phase) in scenario.phases.iter().enumerate() {
         let pace = match phase.rate {

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::context::WorkerContext;
 use super::ledger::Ledger;
 use crate::client::{self, Batch, Op, Reply};
-use crate::results::{Counters, Stock};
+use crate::results::{Counters, Stock, Warning};
 use crate::scenario::Kind;
 use crate::workload::keyspace::{Key, Keyspace};
 
@@ -16,6 +16,8 @@ type Balances = HashMap<Key, i64>;
 pub struct Audit {
     pub stock: Option<Stock>,
     pub counters: Option<Counters>,
+    pub lost_values: u64,
+    pub warnings: Vec<Warning>,
 }
 
 /// In a sliced run only the first slice reads the counters, and it reads all of them.
@@ -41,6 +43,7 @@ pub async fn audit(
     Ok(Audit {
         stock: stock(keyspace, ledger, &balances),
         counters: counters(keyspace, ledger, &balances, context.sliced),
+        ..Audit::default()
     })
 }
 

@@ -241,7 +241,7 @@ fn phases(summary: &Summary) -> Option<Table> {
             let verdict: Cell = if phase.warmup {
                 "warm-up".to_owned().into()
             } else {
-                entry.trial.goal.as_ref().map(|goal| goal.verdict(phase)).into()
+                entry.trial.verdict_in(phase).into()
             };
             let texts = [phase.name.clone()].into_iter().chain(stats_cells(entry, &phase.stats));
             texts.map(Cell::from).chain([verdict]).collect()

@@ -17,6 +17,8 @@ pub fn empty_histogram() -> Micros {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Distribution {
     pub p50: Option<f64>,
+    #[serde(default)]
+    pub p90: Option<f64>,
     pub p95: Option<f64>,
     pub p99: Option<f64>,
     pub p999: Option<f64>,
@@ -31,6 +33,12 @@ impl Distribution {
             self.histogram.as_deref().and_then(decode).unwrap_or_else(empty_histogram);
         histogram.auto(true);
         histogram
+    }
+
+    /// How many samples are above `ms`.
+    pub fn count_above(&self, ms: f64) -> u64 {
+        let histogram = self.histogram();
+        histogram.len() - histogram.count_between(0, (ms * 1e3) as u64)
     }
 
     /// Adds the samples of `other`, and works the percentiles out again.
@@ -60,6 +68,7 @@ impl From<&Micros> for Distribution {
         V2DeflateSerializer::new().serialize(histogram, &mut bytes).expect("a Vec takes any write");
         Self {
             p50: at(0.5),
+            p90: at(0.9),
             p95: at(0.95),
             p99: at(0.99),
             p999: at(0.999),

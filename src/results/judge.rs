@@ -1,87 +1,110 @@
-//! Works out verdicts and warnings from what was stored, and from nothing else.
+//! The judge: works out a trial's verdict and warnings from what was stored, and from nothing else.
+//!
+//! A trial fails if it has a [`Breach`], is inconclusive if it has a doubt, and otherwise passes.
 
-use super::{Audience, Phase, Run, Trial, Verdict, Warning, recovery};
-use crate::base::grouped;
+use super::{Audience, Breach, Clause, Phase, Slo, Stats, Trial, Verdict, Warning, recovery};
 
 /// Lag beyond this is more than a busy scheduler's usual delay.
-const LATE_MICROS: u64 = 10_000;
+const LATE_MS: f64 = 10.0;
 /// With this share of requests late, the generator was behind rather than briefly stalled.
 const BEHIND: f64 = 0.05;
 /// A shorter stall is not worth a warning.
 const HICCUP_MS: f64 = 50.0;
+/// Fewer writes than this, of keys that are then read, do not test a bound on staleness.
+pub const FEWEST_WRITES: u64 = 3;
 
 impl Trial {
-    /// Its name, with the swept value if there is one.
-    pub fn label(&self) -> String {
-        match &self.swept {
-            Some(value) => format!("{} @ {value}", self.name),
-            None => self.name.clone(),
-        }
-    }
-
-    /// The phases that count: all but warm-ups.
-    pub fn measured_phases(&self) -> impl Iterator<Item = &Phase> {
-        self.phases.iter().filter(|phase| !phase.warmup)
-    }
-
-    /// Of the measured phases, the one with the highest [`Phase::peak`].
-    pub(crate) fn busiest_phase(&self) -> Option<&Phase> {
-        self.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()))
-    }
-
-    /// Whose requests the goal is about: all of them if there is no goal.
-    pub(crate) fn audience(&self) -> Audience {
-        self.goal.as_ref().map(|goal| goal.of).unwrap_or_default()
-    }
-
     /// Fills every judged field and warning. Judging twice changes nothing.
     pub fn judge(&mut self) {
         let busiest = self.busiest_phase();
-        (self.peak, self.skew) = busiest.map_or((0.0, None), |phase| (phase.peak(), phase.skew()));
+        (self.peak, self.skew) = busiest.map_or((0.0, None), |it| (it.peak(), self.skew_in(it)));
         let paced = self.measured_phases().any(|phase| !phase.closed_loop);
         self.generator.lag_p99_ms = self.generator.lag_ms.p99.filter(|_| paced);
         for key in &mut self.top_keys {
             key.share = self.total.share(key.requests).unwrap_or(0.0);
         }
-        for index in 0..self.faults.len() {
-            self.faults[index].recovery_s = recovery::seconds(self, &self.faults[index]);
-        }
-        self.verdict = self.decide();
         self.warnings.retain(|warning| !warning.is_judged());
-        let warnings = [
-            self.generator_warning(),
-            self.misses(),
-            self.lost_writes(),
-            self.staleness_unknown(),
-            self.nothing_to_judge(),
-        ];
-        self.warnings.extend(warnings.into_iter().flatten());
+        let untested = self.goal.iter().flat_map(|goal| self.untested(goal)).flatten();
+        let warnings: Vec<_> = self.findings().into_iter().flatten().chain(untested).collect();
+        self.warnings.extend(warnings);
+        self.breaches = self.find_breaches();
+        self.verdict = self.decide();
+        for (index, seconds) in recovery::times(self).into_iter().enumerate() {
+            self.faults[index].recovery_s = seconds;
+        }
+    }
+
+    /// The verdict on one phase's requests.
+    pub fn verdict_in(&self, phase: &Phase) -> Option<Verdict> {
+        let goal = self.goal.as_ref()?;
+        let untested = hides_latency(goal, phase).then_some(Verdict::Inconclusive);
+        Some(Verdict::all(untested.into_iter().chain([goal.verdict(phase.of(goal.of))])))
+    }
+
+    /// The warnings that keep it from passing.
+    pub fn doubts(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter().filter(|warning| match warning {
+            Warning::Unaudited { writes, .. } => self.goal.as_ref().is_some_and(|goal| {
+                goal.misses(Clause::LostWrites, (self.spoilt_writes() + writes) as f64)
+            }),
+            warning => warning.doubt().is_some(),
+        })
+    }
+
+    /// What the audit found comes first, because no load excuses it.
+    pub(super) fn find_breaches(&self) -> Vec<Breach> {
+        let Some(goal) = &self.goal else { return Vec::new() };
+        let oversold = self.stock.as_ref().map_or(0, |stock| stock.oversold);
+        let audited = [(Clause::Oversold, oversold), (Clause::LostWrites, self.spoilt_writes())]
+            .map(|(clause, count)| (None, (clause, count as f64)))
+            .into_iter()
+            .filter(|&(_, (clause, count))| goal.misses(clause, count));
+        let in_phases = self.measured_phases().flat_map(|phase| {
+            goal.breaches(phase.of(goal.of)).map(|breach| (Some(phase.name.clone()), breach))
+        });
+        let breach = |(phase, (clause, measured))| Breach {
+            clause,
+            phase,
+            measured,
+            bound: goal.bound(clause).unwrap_or(0.0),
+        };
+        audited.chain(in_phases).map(breach).collect()
     }
 
     fn decide(&self) -> Option<Verdict> {
-        let goal = self.goal.as_ref()?;
-        let oversold = self.stock.as_ref().is_some_and(|stock| stock.oversold > 0);
-        if oversold || self.lost_writes().is_some() {
-            return Some(Verdict::Fail);
-        }
-        let fault_failed =
-            self.warnings.iter().any(|warning| matches!(warning, Warning::FaultFailed { .. }));
-        let unproven = !self.complete
-            || fault_failed
-            || self.nothing_to_judge().is_some()
-            || self.staleness_unknown().is_some();
-        let phases = self.measured_phases().map(|phase| goal.verdict(phase));
-        Some(Verdict::all(phases.chain(unproven.then_some(Verdict::Inconclusive))))
+        self.goal.as_ref()?;
+        let failed = (!self.breaches.is_empty()).then_some(Verdict::Fail);
+        let unproven = !self.complete || self.doubts().next().is_some();
+        let phases = self.measured_phases().filter_map(|phase| self.verdict_in(phase));
+        Some(Verdict::all(phases.chain(failed).chain(unproven.then_some(Verdict::Inconclusive))))
+    }
+
+    fn spoilt_writes(&self) -> u64 {
+        self.lost_writes() + self.doubled_writes()
+    }
+
+    /// What is worth a warning whatever the goal.
+    fn findings(&self) -> [Option<Warning>; 5] {
+        let share = |count| self.total.share(count).filter(|&share| share > 0.0);
+        let some = |count: u64| (count > 0).then_some(count);
+        let served_misses = share(self.total.misses.saturating_sub(self.total.lost));
+        [
+            self.generator_warning(),
+            served_misses.filter(|_| self.origin.is_none()).map(|share| Warning::Misses { share }),
+            share(self.total.lost).map(|share| Warning::LostKeys { share }),
+            some(self.lost_writes()).map(|count| Warning::LostWrites { count }),
+            some(self.doubled_writes()).map(|count| Warning::DoubledWrites { count }),
+        ]
     }
 
     fn generator_warning(&self) -> Option<Warning> {
-        let lag = self.generator.lag_ms.histogram();
-        let late = lag.len() - lag.count_between(0, LATE_MICROS);
-        let inconclusive = |phase: &Phase| {
-            self.goal.as_ref().is_some_and(|goal| goal.verdict(phase) == Verdict::Inconclusive)
+        let late = self.generator.lag_ms.count_above(LATE_MS);
+        let excused = |phase: &Phase| {
+            let verdict = self.goal.as_ref().map(|goal| goal.verdict(phase.of(goal.of)));
+            verdict == Some(Verdict::Inconclusive)
         };
         let behind = |phase: &Phase| phase.stats.share(phase.stats.lagged) >= Some(BEHIND);
-        if self.measured_phases().any(|phase| inconclusive(phase) || behind(phase))
+        if self.measured_phases().any(|phase| excused(phase) || behind(phase))
             || self.total.share(late) >= Some(BEHIND)
         {
             return Some(Warning::GeneratorLimit { lagged: late.max(self.total.lagged) });
@@ -90,83 +113,39 @@ impl Trial {
         Some(Warning::Hiccup { lag_max_ms })
     }
 
-    fn misses(&self) -> Option<Warning> {
-        let share = self.total.share(self.total.misses)?;
-        (self.origin.is_none() && share > 0.0).then_some(Warning::Misses { share })
+    /// The clauses of `goal` that the trial did not put to the test.
+    fn untested(&self, goal: &Slo) -> [Option<Warning>; 3] {
+        let stats = match goal.of {
+            Audience::All => &self.total,
+            Audience::Hot => &self.hot,
+            Audience::Bystanders => &self.bystanders,
+        };
+        let closed_loop = self.measured_phases().find(|phase| hides_latency(goal, phase));
+        let no_requests = self.measured_phases().all(|phase| phase.of(goal.of).offered == 0);
+        [
+            no_requests.then_some(Warning::NothingToJudge),
+            closed_loop.map(|phase| Warning::ClosedLoop { phase: phase.name.clone() }),
+            self.untested_staleness(goal, stats),
+        ]
     }
 
-    /// Lost writes that no fault explains.
-    fn lost_writes(&self) -> Option<Warning> {
-        let stock = self.stock.as_ref().map_or(0, |stock| stock.lost_writes);
-        let count = stock + self.counters.as_ref().map_or(0, |counters| counters.lost_writes);
-        let explained = self.faults.iter().any(|fault| fault.can_lose_writes);
-        (count > 0 && !explained).then_some(Warning::LostWrites { count })
-    }
-
-    /// A goal for requests of which there were none.
-    fn nothing_to_judge(&self) -> Option<Warning> {
-        let audience = self.goal.as_ref()?.of;
-        self.measured_phases()
-            .all(|phase| phase.of(audience).offered == 0)
-            .then_some(Warning::NothingToJudge)
-    }
-
-    /// A bound on staleness that could not be checked.
-    fn staleness_unknown(&self) -> Option<Warning> {
-        self.goal.as_ref()?.staleness_ms?;
-        (self.total.ok > 0 && self.total.stale.is_none()).then_some(Warning::StalenessUnknown)
+    fn untested_staleness(&self, goal: &Slo, stats: &Stats) -> Option<Warning> {
+        goal.staleness_ms?;
+        let ttl_ms = self.setup.cached_for_ms;
+        if stats.ok == 0 || goal.missed(stats).any(|(clause, _)| clause == Clause::Staleness) {
+            None
+        } else if stats.stale.is_none() {
+            Some(Warning::StalenessUnknown)
+        } else if goal.misses(Clause::Staleness, ttl_ms) {
+            Some(Warning::TtlAboveBound { ttl_ms })
+        } else {
+            let writes = stats.reads_after_write;
+            (writes < FEWEST_WRITES).then_some(Warning::TooFewWrites { writes })
+        }
     }
 }
 
-impl Phase {
-    /// A count from this phase, per second.
-    pub fn rate(&self, count: u64) -> f64 {
-        if self.duration_s > 0.0 { count as f64 / self.duration_s } else { 0.0 }
-    }
-
-    /// The busiest node's demand per second.
-    pub fn peak(&self) -> f64 {
-        self.rate(self.demand.iter().copied().max().unwrap_or(0))
-    }
-
-    /// The busiest node's demand over the mean of the nodes.
-    pub fn skew(&self) -> Option<f64> {
-        let sum: f64 = self.demand.iter().map(|&commands| commands as f64).sum();
-        let most = *self.demand.iter().max()? as f64;
-        (sum > 0.0).then(|| most * self.demand.len() as f64 / sum)
-    }
-}
-
-impl Run {
-    /// The trials in the order first run, with the rounds of each together.
-    pub fn rounds(&self) -> Vec<Vec<&Trial>> {
-        grouped(&self.trials, |a, b| a.name == b.name && a.swept == b.swept)
-    }
-
-    /// The run with only the trials that have these names; with no names, all of it.
-    pub fn only(&self, names: &[String]) -> Self {
-        let mut run = self.clone();
-        run.trials.retain(|trial| names.is_empty() || names.contains(&trial.name));
-        run
-    }
-
-    /// Whether the run met its `slo`: in every trial named by `required` or, with none named, in
-    /// at least one. A run with no goal passes.
-    pub fn outcome(&self, required: &[String]) -> Verdict {
-        if self.trials.iter().all(|trial| trial.goal.is_none()) {
-            return Verdict::Pass;
-        }
-        if required.is_empty() {
-            let judged = self.rounds().into_iter().filter(|rounds| rounds[0].verdict.is_some());
-            let all = |rounds: Vec<&Trial>| Verdict::all(rounds.iter().filter_map(|t| t.verdict));
-            return Verdict::any(judged.map(all));
-        }
-        Verdict::all(required.iter().map(|name| {
-            let named: Vec<_> = self.trials.iter().filter(|trial| trial.name == *name).collect();
-            if named.is_empty() {
-                return Verdict::Fail;
-            }
-            Verdict::all(named.iter().filter_map(|trial| trial.verdict))
-        }))
-    }
+/// A closed loop sends nothing during a stall, so the stall is missing from its percentiles.
+fn hides_latency(goal: &Slo, phase: &Phase) -> bool {
+    phase.closed_loop && goal.slowest_ms().is_some()
 }

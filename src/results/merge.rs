@@ -1,6 +1,6 @@
 //! Joins the slices of a distributed run into an ordinary result.
 
-use super::{NodeStats, Run, Trial, Warning};
+use super::{Interval, NodeStats, Run, Trial, Warning};
 use crate::base::distinct;
 
 /// A slice that starts later than this puts its requests in the wrong intervals.
@@ -105,7 +105,7 @@ fn reorder(trial: &mut Trial, nodes: &[NodeStats]) {
         |node: &NodeStats| trial.nodes.iter().position(|own| own.address == node.address);
     let indexes: Vec<Option<usize>> = nodes.iter().map(index_of).collect();
     let phases = trial.phases.iter_mut().map(|phase| &mut phase.demand);
-    for demand in phases.chain(trial.intervals.iter_mut().map(|interval| &mut interval.demand)) {
+    for demand in phases.chain(trial.intervals.iter_mut().flat_map(Interval::by_node)) {
         *demand =
             indexes.iter().map(|&at| *at.and_then(|at| demand.get(at)).unwrap_or(&0)).collect();
     }

@@ -1,13 +1,17 @@
 //! What a run measured: the stored format, and all that is worked out from it.
 
+mod audit;
+mod costs;
 mod distribution;
 mod judge;
 mod merge;
 mod migrate;
+mod nodes;
 mod recovery;
 mod run;
 #[cfg(test)]
 pub mod sample;
+mod setup;
 mod slo;
 mod stats;
 mod store;
@@ -15,12 +19,21 @@ mod sum;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod verdict;
 mod warning;
 
+pub use audit::*;
+pub use costs::*;
 pub use distribution::{Distribution, Micros, empty_histogram};
 pub use merge::MergeError;
+pub use nodes::*;
 pub use run::*;
-pub use slo::Breach;
+pub use setup::Setup;
+pub use slo::{Clause, Slo};
+pub use verdict::{Breach, Verdict};
+
+pub use crate::scenario::{Aspect, Audience, Change};
+
 pub use stats::Stats;
 pub use store::{RESULT_FILE, StoreError};
 pub use trial::*;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
+use super::{Trial, Verdict};
+use crate::base::grouped;
 
 pub const FORMAT: u32 = 1;
 
@@ -34,4 +35,38 @@ pub struct Slice {
     pub of: u32,
     /// The same in all slices of one run, and in no other.
     pub run_id: String,
+}
+
+impl Run {
+    /// The trials in the order first run, with the rounds of each together.
+    pub fn rounds(&self) -> Vec<Vec<&Trial>> {
+        grouped(&self.trials, |a, b| a.name == b.name && a.swept == b.swept)
+    }
+
+    /// The run with only the trials that have these names; with no names, all of it.
+    pub fn only(&self, names: &[String]) -> Self {
+        let mut run = self.clone();
+        run.trials.retain(|trial| names.is_empty() || names.contains(&trial.name));
+        run
+    }
+
+    /// Whether the run met its `slo`: in every trial named by `required` or, with none named, in
+    /// at least one. A trial that changed the load, the faults or the goal does not count for that,
+    /// unless all did. A run with no goal passes.
+    pub fn outcome(&self, required: &[String]) -> Verdict {
+        if self.trials.iter().all(|trial| trial.goal.is_none()) {
+            return Verdict::Pass;
+        }
+        let of_all = |trials: Vec<&Trial>| trials.iter().filter_map(|trial| trial.verdict).min();
+        if required.is_empty() {
+            let keeps_terms = |trial: &Trial| trial.setup.changed_terms().next().is_none();
+            let all_changed = !self.trials.iter().any(keeps_terms);
+            let fair = self.rounds().into_iter().filter(|it| all_changed || keeps_terms(it[0]));
+            return Verdict::any(fair.filter_map(of_all));
+        }
+        Verdict::all(required.iter().map(|name| {
+            let named: Vec<_> = self.trials.iter().filter(|trial| trial.name == *name).collect();
+            if named.is_empty() { Verdict::Fail } else { of_all(named).unwrap_or(Verdict::Pass) }
+        }))
+    }
 }

@@ -154,6 +154,7 @@ impl Spike {
             timed_out,
             missed_goal: shed + timed_out,
             stale: Some(part(self.stale)),
+            reads_after_write: offered / 1000,
             latency_ms: times(offered - shed, self.p99_ms * jitter),
             stale_age_ms: times(part(self.stale), self.oldest_ms),
             ..Stats::default()
@@ -162,14 +163,7 @@ impl Spike {
 }
 
 pub fn fault(label: &str, start_s: f64, end_s: f64) -> Fault {
-    Fault {
-        label: label.into(),
-        start_s,
-        end_s: Some(end_s),
-        planned: true,
-        can_lose_writes: true,
-        recovery_s: None,
-    }
+    Fault { label: label.into(), start_s, end_s: Some(end_s), planned: true, recovery_s: None }
 }
 
 impl Trial {

@@ -12,10 +12,19 @@ pub struct Stats {
     pub shed: u64,
     pub timed_out: u64,
     pub failed: u64,
-    /// Part of `ok`: the cache had no value.
+    /// Reads for which Redis had no value. They are part of `ok`, unless they are `lost`.
     pub misses: u64,
+    /// Part of `misses` and of `failed`: the key had been loaded or written, and has no origin.
+    #[serde(default)]
+    pub lost: u64,
     /// Part of `ok`; null where it cannot be known.
     pub stale: Option<u64>,
+    /// Reads that were the first to follow a write of their key, and so could have been stale.
+    #[serde(default)]
+    pub reads_after_write: u64,
+    /// Part of `timed_out`: none of the app's threads was free in time.
+    #[serde(default)]
+    pub thread_timeouts: u64,
     /// Part of `timed_out`: no connection had room in time.
     pub pool_timeouts: u64,
     /// Part of `timed_out`: the generator reached them too late to send.
@@ -40,6 +49,11 @@ impl Stats {
         self.share(self.ok)
     }
 
+    /// The requests that got no answer, or a wrong one.
+    pub fn unserved(&self) -> u64 {
+        self.offered.saturating_sub(self.ok)
+    }
+
     /// Adds the counts and the histograms of `other`.
     pub fn add(&mut self, other: &Self) {
         // Staleness is known for the sum only if it is known for every part that had answers.
@@ -56,6 +70,9 @@ impl Stats {
             (&mut self.timed_out, other.timed_out),
             (&mut self.failed, other.failed),
             (&mut self.misses, other.misses),
+            (&mut self.lost, other.lost),
+            (&mut self.reads_after_write, other.reads_after_write),
+            (&mut self.thread_timeouts, other.thread_timeouts),
             (&mut self.pool_timeouts, other.pool_timeouts),
             (&mut self.unsent, other.unsent),
             (&mut self.missed_goal, other.missed_goal),
@@ -65,9 +82,5 @@ impl Stats {
         }
         self.latency_ms.add(&other.latency_ms);
         self.stale_age_ms.add(&other.stale_age_ms);
-    }
-
-    pub(super) fn lag_explains_misses(&self) -> bool {
-        self.lagged > 0 && self.lagged >= self.missed_goal.div_ceil(2)
     }
 }

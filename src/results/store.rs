@@ -5,8 +5,7 @@ use std::{fs, io, iter};
 
 use serde_json::Value;
 
-use super::migrate::migrate;
-use super::{FORMAT, Run, distribution};
+use super::{FORMAT, Run, distribution, migrate};
 use crate::base::os::replace_file;
 
 pub const RESULT_FILE: &str = "result.json";
@@ -67,8 +66,10 @@ impl Run {
                 return Err(damaged(format!("{field}{invalid_value}")));
             }
         }
-        migrate(&mut json);
-        serde_path_to_error::deserialize(json).map_err(|error| damaged(error.to_string()))
+        migrate::add_fields(&mut json);
+        let mut run = serde_path_to_error::deserialize(json).map_err(|e| damaged(e.to_string()))?;
+        migrate::add_breaches(&mut run);
+        Ok(run)
     }
 }
 

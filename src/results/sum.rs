@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::{Costs, Counters, Detection, Fault, Interval, Origin, Phase, Stock, Trial};
+use super::costs::join_detections;
+use super::{Counters, Fault, Interval, NodeStats, Origin, Phase, Stats, Stock, Trial};
 use crate::base::add_each;
 
 impl Trial {
@@ -38,11 +39,7 @@ impl Trial {
             sum.stats.add(&part.stats);
             sum.origin_queries += part.origin_queries;
         });
-        add_each(&mut self.nodes, &other.nodes, |sum, part| {
-            sum.demand += part.demand;
-            sum.commands += part.commands;
-            sum.bytes += part.bytes;
-        });
+        add_each(&mut self.nodes, &other.nodes, NodeStats::add);
         self.generator.cpu_s += other.generator.cpu_s;
         self.generator.lag_ms.add(&other.generator.lag_ms);
         self.generator.preload_s = self.generator.preload_s.max(other.generator.preload_s);
@@ -50,6 +47,7 @@ impl Trial {
         add_optional(&mut self.origin, other.origin.as_ref(), Origin::add);
         add_optional(&mut self.stock, other.stock.as_ref(), Stock::add);
         add_optional(&mut self.counters, other.counters.as_ref(), Counters::add);
+        self.lost_values += other.lost_values;
     }
 
     fn add_findings(&mut self, other: &Self) {
@@ -88,21 +86,6 @@ fn add_optional<T: Clone>(sum: &mut Option<T>, part: Option<&T>, add: impl Fn(&m
     }
 }
 
-fn join_detections(parts: &[&Detection]) -> Option<Detection> {
-    let mean = |score: fn(&Detection) -> Option<f64>| {
-        let scores: Vec<f64> = parts.iter().filter_map(|part| score(part)).collect();
-        (!scores.is_empty()).then(|| scores.iter().sum::<f64>() / scores.len() as f64)
-    };
-    Some(Detection {
-        detector: parts.first()?.detector.clone(),
-        onsets: parts.iter().flat_map(|part| part.onsets.clone()).collect(),
-        precision: mean(|part| part.precision),
-        recall: mean(|part| part.recall),
-        commands: parts.iter().map(|part| part.commands).sum(),
-        bytes: parts.iter().map(|part| part.bytes).sum(),
-    })
-}
-
 impl Fault {
     /// Whether `other` is this fault, as another trial or slice saw it.
     pub fn is_like(&self, other: &Self) -> bool {
@@ -125,6 +108,9 @@ impl Interval {
         self.duration_s = self.duration_s.max(other.duration_s);
         self.stats.add(&other.stats);
         add_counts(&mut self.demand, &other.demand);
+        add_counts(&mut self.commands, &other.commands);
+        add_counts(&mut self.bytes, &other.bytes);
+        add_optional(&mut self.audience, other.audience.as_ref(), Stats::add);
         add_counts(&mut self.group_offered, &other.group_offered);
         add_counts(&mut self.group_ok, &other.group_ok);
         self.origin_queries += other.origin_queries;
@@ -137,48 +123,5 @@ impl Origin {
         self.queries += other.queries;
         self.peak_in_use = self.peak_in_use.saturating_add(other.peak_in_use);
         self.peak_waiting = self.peak_waiting.saturating_add(other.peak_waiting);
-    }
-}
-
-impl Stock {
-    fn add(&mut self, other: &Self) {
-        self.units += other.units;
-        self.sold += other.sold;
-        self.oversold += other.oversold;
-        self.remaining += other.remaining;
-        self.stranded += other.stranded;
-        self.false_sellouts += other.false_sellouts;
-        self.unknown += other.unknown;
-        self.lost_writes += other.lost_writes;
-        self.returned += other.returned;
-    }
-}
-
-impl Counters {
-    fn add(&mut self, other: &Self) {
-        self.acknowledged += other.acknowledged;
-        self.stored += other.stored;
-        self.unknown += other.unknown;
-        self.lost_writes += other.lost_writes;
-    }
-}
-
-impl Costs {
-    pub fn add(&mut self, other: &Self) {
-        self.hot_reads += other.hot_reads;
-        self.hot_read_commands += other.hot_read_commands;
-        self.hot_writes += other.hot_writes;
-        self.hot_write_commands += other.hot_write_commands;
-        self.edge_hits += other.edge_hits;
-        self.l1_hits += other.l1_hits;
-        self.filtered += other.filtered;
-        self.invalidations += other.invalidations;
-        self.retries += other.retries;
-        self.waits += other.waits;
-        self.waited_s += other.waited_s;
-        // Every part reports the whole of these sizes, so they do not add up.
-        self.extra_keys = self.extra_keys.max(other.extra_keys);
-        self.extra_bytes = self.extra_bytes.max(other.extra_bytes);
-        self.app_bytes = self.app_bytes.max(other.app_bytes);
     }
 }

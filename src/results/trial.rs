@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Distribution, Stats, Warning};
+use super::{
+    Audience, Breach, Costs, Counters, Detection, Distribution, NodeStats, Role, Setup, Slo, Stats,
+    Stock, Verdict, Warning,
+};
 
 /// Totals leave warm-ups out. Fields marked "judged" are worked out from the others.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +24,9 @@ pub struct Trial {
     pub started: f64,
     /// Judged.
     pub verdict: Option<Verdict>,
+    /// Judged: why it fails.
+    #[serde(default)]
+    pub breaches: Vec<Breach>,
     /// Judged in part.
     pub warnings: Vec<Warning>,
     pub setup: Setup,
@@ -43,6 +49,9 @@ pub struct Trial {
     pub origin: Option<Origin>,
     pub stock: Option<Stock>,
     pub counters: Option<Counters>,
+    /// The `string` keys whose last acknowledged write Redis did not show.
+    #[serde(default)]
+    pub lost_values: u64,
     pub costs: Costs,
     /// Why requests failed, such as `OOM` or `connection lost`, and how many.
     pub errors: BTreeMap<String, u64>,
@@ -53,59 +62,6 @@ pub struct Trial {
     pub slowest: Vec<SlowRequest>,
     /// Covers warm-ups too. No interval spans two phases.
     pub intervals: Vec<Interval>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    Inconclusive,
-}
-
-/// What the trial ran on and with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
-    /// Such as `Redis 7.0.15`; null where the server would not say.
-    pub server: Option<String>,
-    /// True in the lab, false on the user's own server.
-    pub lab: bool,
-    /// Per node: a real quota, as a share of one core.
-    pub cpu_limit: Option<f64>,
-    /// Per node and second, on the modelled link.
-    pub ops_limit: Option<f64>,
-    /// Bytes per node and second, on the modelled link.
-    pub bandwidth_limit: Option<u64>,
-    pub apps: u32,
-    /// Such as `l1_cache` and `rate_limit`; empty for `none`.
-    pub mechanisms: Vec<String>,
-    /// When the gates switched on, if not at the start.
-    pub from_s: Option<f64>,
-    /// True if a mechanism was told the hot keys in advance.
-    pub foresight: bool,
-    pub hot_keys: Vec<String>,
-    /// Whether a mechanism answers from a copy that may be out of date.
-    pub may_be_stale: bool,
-}
-
-/// The `slo`. `success` is a fraction.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Slo {
-    pub success: Option<f64>,
-    pub p50_ms: Option<f64>,
-    pub p99_ms: Option<f64>,
-    pub p999_ms: Option<f64>,
-    pub staleness_ms: Option<f64>,
-    pub of: Audience,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Audience {
-    #[default]
-    All,
-    Hot,
-    Bystanders,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -133,29 +89,6 @@ pub struct Group {
     #[serde(flatten)]
     pub stats: Stats,
     pub origin_queries: u64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct NodeStats {
-    pub address: String,
-    /// From 1.
-    pub shard: u32,
-    /// At the start of the trial.
-    pub role: Role,
-    /// Commands routed to it, sent or not.
-    pub demand: u64,
-    /// Commands sent.
-    pub commands: u64,
-    /// Both ways.
-    pub bytes: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    #[default]
-    Primary,
-    Replica,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -198,65 +131,6 @@ pub struct Origin {
     pub peak_waiting: u32,
 }
 
-/// The audit of all `stock` keys: what Redis holds, against what buyers were told.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Stock {
-    pub units: u64,
-    /// Purchases confirmed to buyers, less the unpaid ones that went back on sale.
-    pub sold: u64,
-    /// Units sold beyond those that a key had.
-    pub oversold: u64,
-    /// Still on sale in Redis.
-    pub remaining: u64,
-    /// Gone from Redis, yet sold to nobody.
-    pub stranded: u64,
-    /// Buyers told "sold out" while a unit was neither sold nor being bought.
-    pub false_sellouts: u64,
-    /// Attempts to take units that got no answer.
-    pub unknown: u64,
-    /// Confirmed purchases that Redis's balance does not show.
-    pub lost_writes: u64,
-    /// Unpaid units that went back on sale.
-    pub returned: u64,
-}
-
-/// The audit of all `counter` keys.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Counters {
-    pub acknowledged: u64,
-    /// The sum of the counters in Redis.
-    pub stored: u64,
-    /// Increments that got no answer.
-    pub unknown: u64,
-    /// Acknowledged increments that Redis does not show.
-    pub lost_writes: u64,
-}
-
-/// What the mechanisms did and cost, beyond what [`Stats`] and `nodes` show.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Costs {
-    /// Reads and writes of hot keys that went to Redis, and the commands that they took.
-    pub hot_reads: u64,
-    pub hot_read_commands: u64,
-    pub hot_writes: u64,
-    pub hot_write_commands: u64,
-    /// Keys in Redis beyond one per hot key, and the bytes of their extra copies.
-    pub extra_keys: u64,
-    pub extra_bytes: u64,
-    /// The most that one app held in its L1 cache and Bloom filter.
-    pub app_bytes: u64,
-    pub edge_hits: u64,
-    pub l1_hits: u64,
-    /// Reads that the Bloom filter answered.
-    pub filtered: u64,
-    /// Invalidation messages that apps received.
-    pub invalidations: u64,
-    pub retries: u64,
-    /// Requests that waited for the limiter, a lock or another's fetch, and for how long in all.
-    pub waits: u64,
-    pub waited_s: f64,
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fault {
     /// Such as `kill hot-primary`.
@@ -266,34 +140,9 @@ pub struct Fault {
     pub end_s: Option<f64>,
     /// False for a failover that hotshard saw but did not cause.
     pub planned: bool,
-    /// Whether it explains an acknowledged write that Redis does not show.
-    pub can_lose_writes: bool,
     /// Judged: from its start until service was healthy for good; 0 if it did no harm; null if
     /// service did not recover.
     pub recovery_s: Option<f64>,
-}
-
-/// A detector's score against the keys that the generator really made hot.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Detection {
-    pub detector: String,
-    /// Each time that a key turned hot.
-    pub onsets: Vec<Onset>,
-    /// Of the keys flagged over time, the share that were hot.
-    pub precision: Option<f64>,
-    /// Of the keys hot over time, the share that were flagged.
-    pub recall: Option<f64>,
-    /// Commands that the detector sent to the nodes, and bytes that it read from them.
-    pub commands: u64,
-    pub bytes: u64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Onset {
-    pub key: String,
-    pub at_s: f64,
-    /// Null if it was never found.
-    pub found_after_s: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -332,12 +181,101 @@ pub struct Interval {
     pub phase: usize,
     #[serde(flatten)]
     pub stats: Stats,
-    /// Commands routed to each of the trial's `nodes`.
+    /// The requests that the goal is about, if those are not all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audience: Option<Stats>,
+    /// Commands routed to each of the trial's `nodes`, those sent, and the bytes both ways.
     pub demand: Vec<u64>,
+    #[serde(default)]
+    pub commands: Vec<u64>,
+    #[serde(default)]
+    pub bytes: Vec<u64>,
     /// Requests offered and served in each of the trial's `groups`.
     pub group_offered: Vec<u64>,
     pub group_ok: Vec<u64>,
     pub origin_queries: u64,
     /// The most origin connections in use at once.
     pub origin_in_use: u32,
+}
+
+impl Trial {
+    /// Its name, with the swept value if there is one.
+    pub fn label(&self) -> String {
+        match &self.swept {
+            Some(value) => format!("{} @ {value}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    /// The phases that count: all but warm-ups.
+    pub fn measured_phases(&self) -> impl Iterator<Item = &Phase> {
+        self.phases.iter().filter(|phase| !phase.warmup)
+    }
+
+    /// Of the measured phases, the one with the highest [`Phase::peak`].
+    pub(crate) fn busiest_phase(&self) -> Option<&Phase> {
+        self.measured_phases().max_by(|a, b| a.peak().total_cmp(&b.peak()))
+    }
+
+    /// Whose requests the goal is about: all of them if there is no goal.
+    pub(crate) fn audience(&self) -> Audience {
+        self.goal.as_ref().map(|goal| goal.of).unwrap_or_default()
+    }
+
+    /// The busiest node's demand in `phase` over the mean, which leaves out replicas that took
+    /// no command in the trial.
+    pub fn skew_in(&self, phase: &Phase) -> Option<f64> {
+        let in_use = self.nodes.iter().filter(|node| node.role == Role::Primary || node.demand > 0);
+        let sum: f64 = phase.demand.iter().map(|&commands| commands as f64).sum();
+        let most = *phase.demand.iter().max()? as f64;
+        (sum > 0.0).then(|| most * in_use.count() as f64 / sum)
+    }
+
+    /// Acknowledged writes that Redis did not show, of all kinds of key.
+    pub fn lost_writes(&self) -> u64 {
+        let stock = self.stock.as_ref().map_or(0, |stock| stock.lost_writes);
+        stock + self.counters.as_ref().map_or(0, |counters| counters.lost_writes) + self.lost_values
+    }
+
+    /// Writes that Redis applied more often than they were asked for.
+    pub fn doubled_writes(&self) -> u64 {
+        let stock = self.stock.as_ref().map_or(0, |stock| stock.doubled_writes);
+        stock + self.counters.as_ref().map_or(0, |counters| counters.doubled_writes)
+    }
+}
+
+impl Phase {
+    pub fn of(&self, audience: Audience) -> &Stats {
+        match audience {
+            Audience::All => &self.stats,
+            Audience::Hot => &self.hot,
+            Audience::Bystanders => &self.bystanders,
+        }
+    }
+
+    /// A count from this phase, per second.
+    pub fn rate(&self, count: u64) -> f64 {
+        if self.duration_s > 0.0 { count as f64 / self.duration_s } else { 0.0 }
+    }
+
+    /// The busiest node's demand per second.
+    pub fn peak(&self) -> f64 {
+        self.rate(self.demand.iter().copied().max().unwrap_or(0))
+    }
+}
+
+impl Interval {
+    pub fn end_s(&self) -> f64 {
+        self.start_s + self.duration_s
+    }
+
+    /// The requests that the goal is about.
+    pub fn judged(&self) -> &Stats {
+        self.audience.as_ref().unwrap_or(&self.stats)
+    }
+
+    /// Its lists that have a count for each node.
+    pub(crate) fn by_node(&mut self) -> [&mut Vec<u64>; 3] {
+        [&mut self.demand, &mut self.commands, &mut self.bytes]
+    }
 }

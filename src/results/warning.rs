@@ -6,7 +6,9 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::base::figures::{count, millis, percent, seconds};
+use super::Unauditable;
+use super::judge::FEWEST_WRITES;
+use crate::base::figures::{count, counted, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -17,8 +19,24 @@ pub enum Warning {
     Hiccup { lag_max_ms: f64 },
     /// Judged: reads found no value, and there is no origin to fill it.
     Misses { share: f64 },
-    /// Judged: Redis lacks acknowledged writes, and no fault explains it.
+    /// Judged: reads found no value for keys that had been loaded or written.
+    LostKeys { share: f64 },
+    /// Judged: Redis lacks acknowledged writes.
     LostWrites { count: u64 },
+    /// Judged: retries applied writes a second time.
+    DoubledWrites { count: u64 },
+    /// The audit could not check these acknowledged writes.
+    Unaudited { writes: u64, why: Unauditable },
+    /// Judged: the goal bounds staleness, and too few writes put that to the test.
+    TooFewWrites { writes: u64 },
+    /// Judged: the caches keep an answer for longer than the goal allows, though none was seen to.
+    TtlAboveBound { ttl_ms: f64 },
+    /// Judged: the goal bounds latency, which this phase cannot show.
+    ClosedLoop { phase: String },
+    /// Keys of this group that would expire together outlived the trial.
+    ExpiryUntested { group: String, lifetime_s: f64 },
+    /// Under `read_only`, only this share of the reads found a value.
+    FoundNothing { share: f64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
     StalenessUnknown,
     /// Judged: no request was of the kind that the goal is about.
@@ -60,13 +78,34 @@ impl Warning {
         }
     }
 
+    /// In a few words, why a trial with this warning has not shown that it meets its goal.
+    pub fn doubt(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Unaudited { .. } => "its writes could not be audited",
+            Self::TooFewWrites { .. } => "too few writes to test staleness",
+            Self::TtlAboveBound { .. } => "its TTL is above the bound on staleness",
+            Self::StalenessUnknown => "staleness was not measured",
+            Self::ClosedLoop { .. } => "a closed loop cannot test latency",
+            Self::ExpiryUntested { .. } => "it ended before its keys had expired",
+            Self::FoundNothing { .. } => "its reads found almost nothing",
+            Self::NothingToJudge => "no request to judge",
+            Self::FaultFailed { .. } => "a fault did not go as planned",
+            _ => return None,
+        })
+    }
+
     pub(super) fn is_judged(&self) -> bool {
         matches!(
             self,
             Self::GeneratorLimit { .. }
                 | Self::Hiccup { .. }
                 | Self::Misses { .. }
+                | Self::LostKeys { .. }
                 | Self::LostWrites { .. }
+                | Self::DoubledWrites { .. }
+                | Self::TooFewWrites { .. }
+                | Self::TtlAboveBound { .. }
+                | Self::ClosedLoop { .. }
                 | Self::StalenessUnknown
                 | Self::NothingToJudge
         )
@@ -95,11 +134,67 @@ impl fmt::Display for Warning {
                  `origin` so that a miss has its real cost.",
                 percent(*share)
             ),
+            Self::LostKeys { share } => write!(
+                f,
+                "{} of requests found no value for a key that had been loaded or written, and \
+                 count as failed. It expired, was evicted or was lost with its node. If your \
+                 service refills such keys, add an `origin`.",
+                percent(*share)
+            ),
             Self::LostWrites { count: lost } => write!(
                 f,
-                "Redis does not show {} acknowledged writes, and no fault explains it. Look for \
-                 evictions, a short `ttl` or another client writing to these keys.",
-                count(*lost)
+                "Redis does not show {}. Look for a failover, a restart, evictions or another \
+                 client. If you accept such a loss, say so in `slo.lost_writes`.",
+                counted(*lost, "acknowledged write")
+            ),
+            Self::DoubledWrites { count: doubled } => write!(
+                f,
+                "Retries applied {} twice: an attempt that got no answer had run after all. Lower \
+                 `apps.retry.attempts`, raise `apps.timeout`, or allow it in `slo.lost_writes`.",
+                counted(*doubled, "write")
+            ),
+            Self::Unaudited { writes, why } => {
+                let why = match why {
+                    Unauditable::NoLiveCopy => {
+                        "no live node had a copy of their keys. Add a replica, or end the fault \
+                         with `for`"
+                    }
+                    Unauditable::Custom => {
+                        "they are `custom` commands, and may have been lost or repeated. Use \
+                         `kind: counter` or `string`, or allow that many in `slo.lost_writes`"
+                    }
+                };
+                let writes = counted(*writes, "acknowledged write");
+                write!(f, "The audit could not check {writes}: {why}.")
+            }
+            Self::TooFewWrites { writes } => write!(
+                f,
+                "`slo.staleness` was not put to the test: it takes {FEWEST_WRITES} writes of keys \
+                 that are then read, and there were {writes}. Raise `writes`, or shorten \
+                 `write_every`."
+            ),
+            Self::TtlAboveBound { ttl_ms } => write!(
+                f,
+                "The caches keep an answer for {}, which is above `slo.staleness`. Only the timing \
+                 of the writes kept this trial within it. Shorten the `ttl`, or use `invalidate`.",
+                millis(*ttl_ms)
+            ),
+            Self::ClosedLoop { phase } => write!(
+                f,
+                "“{phase}” has `rate: max`, which sends nothing during a stall, so its latency \
+                 cannot show that the goal holds. Give it a rate, or bound only `success`."
+            ),
+            Self::ExpiryUntested { group, lifetime_s } => write!(
+                f,
+                "Keys of “{group}” live for up to {}, so the trial ended before all had expired. \
+                 Make the phases longer than that.",
+                seconds(*lifetime_s)
+            ),
+            Self::FoundNothing { share } => write!(
+                f,
+                "Only {} of the reads found a value, and a miss costs Redis almost nothing. Check \
+                 `keys.pattern`, the hot keys and the URL's database.",
+                percent(*share)
             ),
             Self::StalenessUnknown => f.write_str(
                 "Staleness cannot be measured with `custom` keys, `read_only` or slices, so the \

@@ -7,7 +7,7 @@ use super::error::Error;
 use super::event::{Event, Observer};
 use crate::base::units::{Rate, Share};
 use crate::results::Warning;
-use crate::scenario::{Arrivals, Hot, Mitigation, Pace, Phase, Plan, Scenario, TrialPlan};
+use crate::scenario::{Arrivals, Hot, Pace, Phase, Plan, Scenario, TrialPlan};
 use crate::target::Forecast;
 
 const WARM_UP: Duration = Duration::from_millis(500);
@@ -67,6 +67,8 @@ impl Runner {
         pace: Pace,
         time: Duration,
     ) -> Result<(f64, Vec<Warning>), Error> {
+        // 1x is what a node serves at the speed that the machine has while it is measured.
+        self.baseline.take();
         let outcome = self.run_trial(&reading(scenario, pace, time), &|_| (), &drop).await;
         let (Some(trial), None) = (outcome.trial, &outcome.error) else {
             return Err(outcome.error.unwrap_or(Error::Interrupted));
@@ -78,8 +80,7 @@ impl Runner {
 
 /// The same apps and the same nodes, doing nothing but read the hottest key.
 fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
-    let mut plan =
-        TrialPlan { scenario: scenario.clone(), mitigation: Mitigation::default(), swept: None };
+    let mut plan = TrialPlan::unmitigated(scenario);
     let Forecast { keyspace, workload, .. } = Forecast::new(&plan);
     let key = keyspace.label(workload.hottest());
     let size = scenario

@@ -51,7 +51,6 @@ pub fn as_fault(shard: u32, at_s: f64, intervals: &[Interval]) -> Fault {
         start_s: troubled.last().map_or(at_s, |interval| interval.start_s),
         end_s: Some(at_s),
         planned: false,
-        can_lose_writes: true,
         recovery_s: None,
     }
 }

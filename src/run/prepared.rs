@@ -23,6 +23,7 @@ use crate::base::runtime::{CachedInstant, clock};
 use crate::engine::{Collector, Ledger, Tick, TickStats, WorkerContext, WorkerPool};
 use crate::scenario::{ActsOn, Expiring, Fault, Rebuild};
 use crate::target::fault::{self, FaultContext, FaultState};
+use crate::target::lab::Lab;
 use crate::target::{Budget, ReplySizes, Target, preflight};
 use crate::workload::Workload;
 
@@ -101,7 +102,7 @@ impl<'a> PreparedTrial<'a> {
             }
         };
         if let Some((lab, share)) = target.lab.as_ref().zip(target.plan.scenario.redis.limits.cpu) {
-            lab.limit_cpu(share);
+            lab.limit_cpu(share, runner.baseline.get())?;
         }
         Ok(Self {
             runner,
@@ -155,6 +156,8 @@ impl<'a> PreparedTrial<'a> {
             context.fleet.detector.watch(&target.cluster, target.keyspace(), start),
         );
 
+        let quota = target.lab.as_ref().and_then(Lab::quota_record);
+        runner.baseline.update(|baseline| baseline.or_else(|| quota?.reference()));
         let output = self.workers.join(target.keyspace());
         let (cpu_after, last_check) = tokio::join!(target.cpu_times(), self.budget.check());
         let used = |(before, after): (Vec<f64>, Vec<f64>)| {

@@ -9,10 +9,9 @@ use crate::base::runtime::CachedInstant;
 use crate::client::Node;
 use crate::engine::{Audit, Collected, StatsAccumulator, TickStats, WorkerContext};
 use crate::results::{
-    self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Phase, Role, Setup, Slo,
-    Trial, Warning,
+    Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Role, Setup, Slo, Trial, Warning,
 };
-use crate::scenario::{self, Audience, Detect, Kind, Scenario, TrialPlan};
+use crate::scenario::{Detect, Kind, MechanismNeeds, Scenario, TrialPlan};
 use crate::target::Target;
 use crate::workload::keyspace::Keyspace;
 
@@ -23,31 +22,27 @@ pub(super) fn build(
     audit: Option<Audit>,
     shared: Vec<Warning>,
 ) -> Trial {
-    let TrialPlan { scenario, mitigation, swept } = target.plan;
+    let TrialPlan { scenario, mitigation, swept, .. } = target.plan;
     let Measurements { collected: Collected { intervals, phases, total }, output, .. } = measured;
     let keyspace = target.keyspace();
     // A node that took no command in a stretch of time is missing from its list.
-    let by_node = |demand: &[u64]| {
-        (0..measured.nodes.len()).map(|id| demand.get(id).copied().unwrap_or(0)).collect()
-    };
+    let (mut phases, mut intervals) = (phases.clone(), intervals.clone());
+    let lists = phases.iter_mut().map(|phase| &mut phase.demand);
+    for counts in lists.chain(intervals.iter_mut().flat_map(Interval::by_node)) {
+        counts.resize(measured.nodes.len(), 0);
+    }
+    let Audit { stock, counters, lost_values, warnings: audit_warnings } =
+        audit.clone().unwrap_or_default();
     let trial = Trial {
         name: mitigation.name.clone(),
         swept: swept.clone(),
         complete: audit.is_some(),
         started: measured.started.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs_f64(),
         setup: setup(target, measured.server.clone()),
-        goal: scenario.slo.as_ref().map(goal),
+        goal: scenario.slo.as_ref().map(Slo::from),
         total: total.total().finish(),
         hot: total.of(true).finish(),
         bystanders: total.of(false).finish(),
-        phases: phases
-            .iter()
-            .map(|it| Phase { demand: by_node(&it.demand), ..it.clone() })
-            .collect(),
-        intervals: intervals
-            .iter()
-            .map(|it| Interval { demand: by_node(&it.demand), ..it.clone() })
-            .collect(),
         groups: groups(scenario, total),
         nodes: measured.nodes.iter().map(|node| node_stats(node, total)).collect(),
         generator: Generator {
@@ -64,35 +59,46 @@ pub(super) fn build(
             peak_in_use: total.origin.peak_in_use,
             peak_waiting: total.origin.peak_waiting,
         }),
-        stock: audit.as_ref().and_then(|audit| audit.stock.clone()),
-        counters: audit.and_then(|audit| audit.counters),
+        stock,
+        counters,
+        lost_values,
         costs: costs(keyspace, measured),
         errors: total.errors.iter().map(|(&error, &count)| (error.into(), count)).collect(),
         faults: faults(scenario, measured),
         detection: mitigation.uses_detector().then(|| {
             let WorkerContext { workload, fleet, .. } = &*measured.context;
-            let truth = Truth { scenario, keyspace, workload, intervals, apps: measured.apps };
+            let truth =
+                Truth { scenario, keyspace, workload, intervals: &intervals, apps: measured.apps };
             score(&fleet.detector, &truth, measured.polled.cost)
         }),
         top_keys: output.top_keys.list(keyspace, &*measured.topology),
         slowest: output.slow_log.list(keyspace),
+        phases,
+        intervals,
         // These follow from the fields above, or from the trial's place in the run.
         warnings: Vec::new(),
         verdict: None,
+        breaches: Vec::new(),
         peak: 0.0,
         skew: None,
         round: 0,
         headroom: None,
         search: None,
     };
-    let mut trial =
-        Trial { warnings: [warnings::of(target, measured, &trial), shared].concat(), ..trial };
+    let mut trial = Trial {
+        warnings: [warnings::of(target, measured, &trial), audit_warnings, shared].concat(),
+        ..trial
+    };
     trial.judge();
     trial
 }
 
 fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
-    let (TrialPlan { scenario, mitigation, .. }, keyspace) = (target.plan, target.keyspace());
+    let TrialPlan { scenario, mitigation, changes, .. } = target.plan;
+    let keyspace = target.keyspace();
+    // A lone app makes every write itself.
+    let cached_for =
+        |needs: MechanismNeeds| needs.cached_for[usize::from(scenario.apps.instances == 1)];
     let laid_out = keyspace.hot_keys().any(|key| keyspace.layout(key).pieces() > 1);
     let limits = scenario.redis.limits;
     Setup {
@@ -107,22 +113,9 @@ fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
         foresight: laid_out || mitigation.uses_detector() && mitigation.detect == Detect::Known,
         hot_keys: keyspace.hot_keys().map(|key| keyspace.label(key)).collect(),
         may_be_stale: mitigation.needs().any(|needs| needs.may_be_stale),
-    }
-}
-
-fn goal(slo: &scenario::Slo) -> Slo {
-    let ms = |bound: Option<Duration>| bound.map(|bound| bound.as_micros() as f64 / 1e3);
-    Slo {
-        success: slo.success.map(|share| share.fraction()),
-        p50_ms: ms(slo.p50),
-        p99_ms: ms(slo.p99),
-        p999_ms: ms(slo.p999),
-        staleness_ms: ms(slo.staleness),
-        of: match slo.of {
-            Audience::All => results::Audience::All,
-            Audience::Hot => results::Audience::Hot,
-            Audience::Bystanders => results::Audience::Bystanders,
-        },
+        cached_for_ms: mitigation.needs().map(cached_for).sum::<Duration>().as_secs_f64() * 1e3,
+        config: scenario.redis.config.clone(),
+        changes: changes.clone(),
     }
 }
 
@@ -169,7 +162,6 @@ fn faults(scenario: &Scenario, measured: &Measurements) -> Vec<Fault> {
         start_s: seconds(fault.start),
         end_s: fault.end.map(seconds),
         planned: true,
-        can_lose_writes: fault.can_lose_writes,
         recovery_s: None,
     });
     let unplanned = measured.promotions.unplanned(scenario, measured.start).into_iter();

@@ -1,7 +1,7 @@
 //! What all the trials of a run share, once the plan has passed its checks.
 
 use std::cell::Cell;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use super::error::Error;
 use super::options::Options;
@@ -19,6 +19,8 @@ pub(super) struct Runner {
     /// They apply to every trial.
     pub warnings: Vec<Warning>,
     pub trials_run: Cell<u32>,
+    /// The machine's speed when a CPU quota first held a node, to which later quotas keep.
+    pub baseline: Cell<Option<Duration>>,
 }
 
 impl Runner {
@@ -62,6 +64,7 @@ impl Runner {
             interrupt,
             warnings,
             trials_run: Cell::new(0),
+            baseline: Cell::new(None),
         })
     }
 

@@ -102,6 +102,8 @@ pub struct MechanismNeeds {
     pub connections: u32,
     /// Whether it answers from a copy that may be out of date.
     pub may_be_stale: bool,
+    /// How long it keeps an answer after another app's write, and after the app's own.
+    pub cached_for: [Duration; 2],
 }
 
 impl Mechanism {
@@ -115,8 +117,17 @@ impl Mechanism {
         let gate = MechanismNeeds { is_gate: true, ..nothing };
         let layout = |hot_kinds| MechanismNeeds { hot_kinds, writes: Some(self.name()), ..nothing };
         match self {
-            Self::EdgeCache(_) => MechanismNeeds { one_process: true, may_be_stale: true, ..gate },
-            Self::L1Cache(L1Cache { invalidate, .. }) => MechanismNeeds {
+            Self::EdgeCache(EdgeCache { ttl }) => MechanismNeeds {
+                one_process: true,
+                may_be_stale: true,
+                cached_for: [ttl; 2],
+                ..gate
+            },
+            Self::L1Cache(L1Cache { invalidate, ttl, .. }) => MechanismNeeds {
+                cached_for: [
+                    if invalidate == Invalidate::Ttl { ttl } else { Duration::ZERO },
+                    Duration::ZERO,
+                ],
                 writes: (invalidate == Invalidate::Pubsub).then_some("l1_cache.invalidate"),
                 connections: (invalidate != Invalidate::Ttl).into(),
                 may_be_stale: true,

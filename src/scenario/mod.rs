@@ -5,6 +5,7 @@
 
 mod apps;
 mod built_in;
+mod changes;
 mod check;
 mod config;
 mod detect;
@@ -34,13 +35,14 @@ mod trace;
 pub use apps::{Apps, OnError, OnWrite};
 pub use built_in::{BUILT_INS, BuiltIn};
 pub use bytesize::ByteSize;
+pub use changes::{Aspect, Change};
 pub use detect::{Detect, Scope, Threshold};
 pub use error::Error;
 pub use faults::{Action, ActsOn, Deletion, Expiring, Fault, Members, NodeRef, Promotion};
 pub use keys::{Group, Kind};
 pub use load::Disclosure;
 pub use mechanisms::*;
-pub use mitigations::{Mechanism, Mitigation};
+pub use mitigations::{Mechanism, MechanismNeeds, Mitigation};
 pub use origin::Origin;
 pub use overrides::{Overrides, Slice};
 pub use pattern::Pattern;

@@ -1,9 +1,9 @@
 //! From a scenario and the flags to the trials of a run.
 
 use super::error::Problem;
-use super::load::{Change, Disclosure, Draft, Sweep, Traces};
+use super::load::{self, Disclosure, Draft, Sweep, Traces};
 use super::overrides::Overrides;
-use super::{Error, Mitigation, Scenario, Source, check, limits};
+use super::{Change, Error, Mitigation, Scenario, Source, check, limits};
 use crate::base::text::{quote, suggest};
 
 /// The trials of a run, checked.
@@ -26,6 +26,19 @@ pub struct TrialPlan {
     pub mitigation: Mitigation,
     /// The value of `--sweep`, as typed.
     pub swept: Option<String>,
+    /// What the entry's `set` changed.
+    pub changes: Vec<Change>,
+}
+
+impl TrialPlan {
+    pub fn unmitigated(scenario: &Scenario) -> Self {
+        Self {
+            scenario: scenario.clone(),
+            mitigation: Mitigation::default(),
+            swept: None,
+            changes: Vec::new(),
+        }
+    }
 }
 
 impl Plan {
@@ -34,7 +47,7 @@ impl Plan {
         if overrides.scale.is_some_and(|scale| !(scale > 0.0 && scale.is_finite())) {
             return Err(Error::new("--scale", "expected a number above 0"));
         }
-        let draft = Draft::parse(source)?.with(&Change::from_flags(overrides)?)?;
+        let draft = Draft::parse(source)?.with(&load::Change::from_flags(overrides)?)?;
         let mut planner = Planner { overrides, traces: Traces::default() };
         let mut scenario = planner.base(&draft)?;
         let kept = kept_entries(&scenario, &overrides.only)?;
@@ -101,6 +114,7 @@ impl Planner<'_> {
                 .and_then(|()| check::same_server(&base.redis, &scenario.redis))
                 .map_err(|wrong| from_set(changed.locate(wrong)))?;
         }
+        let differences = scenario.changes_from(base);
         if scenario.redis.url.is_some() {
             scenario.redis.drop_lab();
         }
@@ -116,7 +130,7 @@ impl Planner<'_> {
         })?;
         let mitigation = scenario.mitigations.swap_remove(entry);
         scenario.mitigations = vec![Mitigation { set: Default::default(), ..mitigation.clone() }];
-        Ok(TrialPlan { scenario, mitigation, swept: None })
+        Ok(TrialPlan { scenario, mitigation, swept: None, changes: differences })
     }
 
     fn swept(

@@ -104,7 +104,7 @@ async fn dropping_the_lab_ends_even_a_frozen_server_and_removes_its_files() {
     let (lab, nodes) = start(spec(1, 1, &[])).await;
     let pids = [pid(&lab, &nodes[0]).await, pid(&lab, &nodes[1]).await];
     let folder = PathBuf::from(setting(&lab, &nodes[0], "dir").await);
-    lab.limit_cpu(Share::new(0.1));
+    lab.limit_cpu(Share::new(0.1), None).unwrap();
     lab.freeze(&nodes[0]);
     drop(lab);
     assert!(pids.iter().all(|&pid| test_kill_process(pid).is_err()));
@@ -210,7 +210,7 @@ async fn the_quota_holds_a_busy_server_to_its_share_also_after_a_revival() {
         info::<f64>(&lab, node, "used_cpu_user").await
             + info::<f64>(&lab, node, "used_cpu_sys").await
     };
-    lab.limit_cpu(Share::new(0.1));
+    lab.limit_cpu(Share::new(0.1), None).unwrap();
     for _ in 0..2 {
         let (began, before) = (Instant::now(), cpu().await);
         while cpu().await - before < 0.3 {
@@ -226,11 +226,11 @@ async fn the_quota_holds_a_busy_server_to_its_share_also_after_a_revival() {
 #[tokio::test]
 async fn the_quota_never_thaws_a_frozen_server() {
     let (lab, nodes) = start(spec(1, 0, &[])).await;
-    lab.limit_cpu(Share::new(0.05));
+    lab.limit_cpu(Share::new(0.05), None).unwrap();
     ask::<()>(&lab, &nodes[0], "EVAL for\ti=1,3e6\tdo\tend 0").await;
     lab.freeze(&nodes[0]);
     assert!(!answers_within(Duration::from_millis(500), &lab, &nodes[0]).await);
-    lab.limit_cpu(Share::ALL);
+    lab.limit_cpu(Share::ALL, None).unwrap();
     assert!(!answers_within(Duration::from_millis(200), &lab, &nodes[0]).await);
     lab.thaw(&nodes[0]);
     assert!(answers_within(Duration::from_secs(30), &lab, &nodes[0]).await);

@@ -23,4 +23,5 @@ mod slices;
 mod support;
 mod traffic;
 mod transports;
+mod verdicts;
 mod watching;

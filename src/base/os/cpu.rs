@@ -13,6 +13,11 @@ pub fn process_cpu() -> Duration {
     clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
+/// User and system time of this thread.
+pub fn thread_cpu() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
 /// User and system time of all threads of `pid`, or `None` if it is gone.
 #[cfg(not(target_vendor = "apple"))]
 pub fn cpu_of(pid: Pid) -> Option<Duration> {

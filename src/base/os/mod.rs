@@ -8,7 +8,7 @@ mod memory;
 mod process;
 mod scratch;
 
-pub use cpu::{cores, cpu_of, process_cpu};
+pub use cpu::{cores, cpu_of, process_cpu, thread_cpu};
 pub use files::{raise_open_file_limit, replace_file};
 pub use interrupt::Interrupt;
 pub use memory::available_memory;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{StatsAccumulator, Tick, TickStats, Ticks};
 use crate::results::{self, Interval};
-use crate::scenario::{Pace, Scenario};
+use crate::scenario::{Audience, Pace, Scenario};
 
 /// Longer trials get longer intervals, so that the result does not grow with them.
 const MAX_INTERVALS: u32 = 600;
@@ -118,7 +118,13 @@ impl<'a> Collector<'a> {
                 duration_s: length.as_secs_f64(),
                 phase,
                 stats: stats.total().finish(),
-                demand: stats.demand(),
+                audience: match self.scenario.slo.as_ref().map(|slo| slo.of) {
+                    None | Some(Audience::All) => None,
+                    Some(audience) => Some(stats.of(audience == Audience::Hot).finish()),
+                },
+                demand: stats.by_node(|traffic| traffic.demand),
+                commands: stats.by_node(|traffic| traffic.commands),
+                bytes: stats.by_node(|traffic| traffic.bytes),
                 group_offered: by_group(|accumulator| accumulator.counts.offered),
                 group_ok: by_group(|accumulator| accumulator.counts.ok),
                 origin_queries: stats.origin.queries.iter().sum(),
@@ -137,7 +143,7 @@ impl<'a> Collector<'a> {
                 stats: stats.total().finish(),
                 hot: stats.of(true).finish(),
                 bystanders: stats.of(false).finish(),
-                demand: stats.demand(),
+                demand: stats.by_node(|traffic| traffic.demand),
             });
             if !settings.warmup {
                 self.collected.total.add(&stats);

@@ -6,6 +6,7 @@ use super::{StatsAccumulator, TickStats};
 use crate::app::{Outcome, RequestError, Served, Source, Timings};
 use crate::base::runtime::Spent;
 use crate::client::Failure;
+use crate::results::Slo;
 use crate::scenario::Scenario;
 use crate::workload::Request;
 
@@ -35,8 +36,8 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(scenario: &Scenario, sliced: bool) -> Self {
-        let bounds = scenario.slo.iter().flat_map(|slo| [slo.p50, slo.p99, slo.p999]).flatten();
-        let too_slow = bounds.max().unwrap_or(Duration::MAX);
+        let slowest_ms = scenario.slo.as_ref().and_then(|slo| Slo::from(slo).slowest_ms());
+        let too_slow = slowest_ms.map_or(Duration::MAX, |ms| Duration::from_secs_f64(ms / 1e3));
         let staleness_unknown =
             scenario.keys.iter().map(|group| !scenario.knows_staleness(group, sliced)).collect();
         Self {
@@ -77,8 +78,13 @@ impl Rules {
                 return;
             }
             Err(RequestError::ConnectionLost | RequestError::Failed(_)) => counts.failed += 1,
-            Err(timeout @ (RequestError::PoolTimeout | RequestError::Timeout)) => {
+            Err(
+                timeout @ (RequestError::ThreadTimeout
+                | RequestError::PoolTimeout
+                | RequestError::Timeout),
+            ) => {
                 counts.timed_out += 1;
+                counts.thread_timeouts += u64::from(timeout == RequestError::ThreadTimeout);
                 counts.pool_timeouts += u64::from(timeout == RequestError::PoolTimeout);
             }
         }

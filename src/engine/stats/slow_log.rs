@@ -52,7 +52,9 @@ impl SlowLog {
             due_s: request.due.as_secs_f64(),
             outcome: match outcome {
                 Ok(_) => "ok",
-                Err(RequestError::PoolTimeout | RequestError::Timeout) => "timed out",
+                Err(
+                    RequestError::ThreadTimeout | RequestError::PoolTimeout | RequestError::Timeout,
+                ) => "timed out",
                 Err(_) => "failed",
             }
             .into(),

@@ -48,7 +48,8 @@ impl TickStats {
         StatsAccumulator::sum(self.accumulators.iter().map(|group| &group[usize::from(hot)]))
     }
 
-    pub fn demand(&self) -> Vec<u64> {
-        self.traffic.iter().map(|traffic| traffic.demand).collect()
+    /// One of the counts of traffic, for each node.
+    pub fn by_node(&self, count: fn(&Traffic) -> u64) -> Vec<u64> {
+        self.traffic.iter().map(count).collect()
     }
 }

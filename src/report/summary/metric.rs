@@ -58,7 +58,7 @@ impl Metric {
             Self::Peak => {
                 Some(entry.rate(*entry.phase.demand.iter().max()?, entry.phase.duration_s))
             }
-            Self::Skew => entry.phase.skew(),
+            Self::Skew => trial.skew_in(&entry.phase),
             Self::Stale => ratio(all.stale?, all.ok),
             Self::Oldest => oldest(&trial.total),
             Self::OriginQueries => Some(each(trial.origin.as_ref()?.queries)),

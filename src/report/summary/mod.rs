@@ -104,7 +104,7 @@ fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
         let unmet = stats.missed_goal.max(stats.offered.saturating_sub(stats.ok));
         let share = stats.share(unmet).unwrap_or(0.0);
         match &trial.goal {
-            Some(goal) => (goal.verdict(phase) != Verdict::Pass).then_some(share),
+            Some(goal) => (goal.verdict(stats) != Verdict::Pass).then_some(share),
             None => (share > 0.01).then_some(share),
         }
     };

@@ -1,7 +1,6 @@
 //! One row of the report: a trial, or all its rounds pooled.
 
-use crate::base::figures::{millis, percent};
-use crate::results::{Breach, Phase, Stats, Trial, Verdict, Warning};
+use crate::results::{Phase, Stats, Trial, Verdict, Warning};
 
 #[derive(Clone)]
 pub struct TrialSummary {
@@ -110,22 +109,9 @@ impl TrialSummary {
         if (1..self.rounds.len()).contains(&passed) {
             return Some(format!("passed {passed} of {} rounds", self.rounds.len()));
         }
-        let goal = self.trial.goal.as_ref()?;
-        // Of the percentiles, the report's figures show only p99.
-        let shown = |breach: &Breach| match *breach {
-            Breach::Latency { percentile, .. } => percentile == 99.0,
-            _ => true,
-        };
-        if goal.breaches(&self.phase).iter().any(shown) {
-            return None;
-        }
-        self.trial.measured_phases().find_map(|phase| {
-            let measured = match *goal.breaches(phase).first()? {
-                Breach::Success(share) => format!("{} served", percent(share)),
-                Breach::Latency { percentile, ms } => format!("p{percentile} of {}", millis(ms)),
-                Breach::Staleness { ms } => format!("an answer {} old", millis(ms)),
-            };
-            Some(format!("{measured} during “{}”", phase.name))
-        })
+        self.trial
+            .breaches
+            .first()
+            .map(|breach| format!("{:?} in {:?}", breach.clause, breach.phase))
     }
 }

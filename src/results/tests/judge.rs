@@ -45,7 +45,7 @@ fn a_fail_is_inconclusive_once_lag_explains_half_the_misses() {
     let lagging = |short_of_half: u64| {
         judged(overloaded().trial().with(|trial| {
             let stats = &mut trial.phases[1].stats;
-            stats.lagged = stats.missed_goal / 2 - short_of_half;
+            stats.lagged = stats.offered / 2 - short_of_half;
         }))
     };
     assert_eq!(lagging(1).verdict, Some(Fail));
@@ -70,14 +70,12 @@ fn overselling_unexplained_losses_and_interruptions_never_pass() {
     assert_eq!(judged(oversold).verdict, Some(Fail));
     assert_eq!(judged(healthy().with(|t| t.complete = false)).verdict, Some(Inconclusive));
 
-    let losing = |can_lose_writes| {
-        judged(healthy().with(|trial| {
-            trial.counters = Some(Counters { lost_writes: 3, ..Counters::default() });
-            trial.faults.push(Fault { can_lose_writes, ..fault("any", 3.0, 4.0) });
-        }))
-    };
-    assert_eq!(losing(false).verdict, Some(Fail));
-    assert_eq!(losing(true).verdict, Some(Pass));
+    let losing = healthy().with(|trial| {
+        trial.counters = Some(Counters { lost_writes: 3, ..Counters::default() });
+        trial.faults.push(fault("any", 3.0, 4.0));
+    });
+    assert_eq!(judged(losing.clone()).verdict, Some(Fail));
+    assert_eq!(judged(losing.with(|t| goal(t).lost_writes = 3)).verdict, Some(Pass));
 }
 
 #[test]
@@ -112,11 +110,12 @@ fn recovery_lasts_until_service_is_healthy_for_good() {
 }
 
 #[test]
-fn a_fault_is_not_blamed_for_a_later_one_or_for_a_limiter_at_work() {
+fn a_fault_is_not_blamed_for_a_later_one_or_with_no_goal_for_a_limiter_at_work() {
     let twice = healthy().unhealthy(1.0..2.0).unhealthy(6.0..6.5);
     assert_eq!(recoveries(twice, &[(1.0, 1.5), (6.0, 6.2)]), [Some(1.0), Some(0.5)]);
     let limited = Spike { shed: 0.5, ..spike("limit") }.trial();
-    assert_eq!(recoveries(limited, &[(4.0, 5.0)]), [Some(0.0)]);
+    assert_eq!(recoveries(limited.clone(), &[(4.0, 5.0)]), [Some(3.0)]);
+    assert_eq!(recoveries(Trial { goal: None, ..limited }, &[(4.0, 5.0)]), [Some(0.0)]);
 }
 
 #[test]

@@ -37,14 +37,6 @@ pub(super) fn scenario(scenario: &Scenario, written: Written) -> Checked {
             "`--only` takes commas between names; leave the comma out"
         );
     }
-    if let Some(slo) = &scenario.slo {
-        let latency = slo.p50.or(slo.p99).or(slo.p999);
-        require!(
-            slo.success.is_some() || latency.is_some() || slo.staleness.is_some(),
-            "slo",
-            "it has no goal; add `success`, `p50`, `p99`, `p999` or `staleness`"
-        );
-    }
     Ok(())
 }
 

@@ -81,8 +81,8 @@ pub struct FaultNeeds {
     pub cluster: bool,
     /// Whether `for` can undo it.
     pub has_undo: bool,
-    /// Whether it explains an acknowledged write that Redis does not show afterwards.
-    pub can_lose_writes: bool,
+    /// Whether a server loses all its keys.
+    pub empties: bool,
     pub promotion: Promotion,
     /// Whether it makes apps open their connections anew.
     pub reconnects: bool,
@@ -126,20 +126,24 @@ impl Action {
     }
 
     pub fn needs(&self) -> FaultNeeds {
-        let harmless = |acts_on| FaultNeeds {
+        let plain = |acts_on| FaultNeeds {
             acts_on,
             origin: acts_on == ActsOn::Origin,
             cluster: false,
             has_undo: true,
-            can_lose_writes: false,
+            empties: false,
             promotion: Promotion::Never,
             reconnects: false,
             set_members: 0,
         };
-        let lossy = |acts_on| FaultNeeds { can_lose_writes: true, ..harmless(acts_on) };
-        let on = |node, members| lossy(ActsOn::Servers(node, members));
+        let on = |node, members| plain(ActsOn::Servers(node, members));
         match *self {
-            Self::Kill(node) | Self::Freeze(node) => {
+            Self::Kill(node) => FaultNeeds {
+                empties: true,
+                promotion: Promotion::AfterNodeTimeout,
+                ..on(node, Members::Any)
+            },
+            Self::Freeze(node) => {
                 FaultNeeds { promotion: Promotion::AfterNodeTimeout, ..on(node, Members::Any) }
             }
             Self::Failover(node) => FaultNeeds {
@@ -151,23 +155,24 @@ impl Action {
             Self::MigrateSlot => {
                 FaultNeeds { cluster: true, ..on(NodeRef::HotPrimary, Members::Primary) }
             }
-            Self::Flush(node) => {
-                FaultNeeds { origin: true, has_undo: false, ..on(node, Members::Primary) }
-            }
-            Self::MaxMemory { node, .. } => on(node, Members::Any),
-            Self::DeleteBigKey { node, elements, .. } => FaultNeeds {
+            Self::Flush(node) => FaultNeeds {
+                origin: true,
                 has_undo: false,
-                set_members: elements,
-                ..harmless(ActsOn::Servers(node, Members::Primary))
+                empties: true,
+                ..on(node, Members::Primary)
             },
-            Self::Delay { node, .. } => harmless(ActsOn::Links(node)),
-            Self::Partition(node) => lossy(ActsOn::Links(node)),
-            Self::Expire(keys) => {
-                FaultNeeds { origin: true, has_undo: false, ..lossy(ActsOn::Values(keys)) }
+            Self::MaxMemory { node, .. } => on(node, Members::Any),
+            Self::DeleteBigKey { node, elements, .. } => {
+                FaultNeeds { has_undo: false, set_members: elements, ..on(node, Members::Primary) }
             }
-            Self::SlowOrigin(_) | Self::DropFills(_) => harmless(ActsOn::Origin),
+            Self::Delay { node, .. } => plain(ActsOn::Links(node)),
+            Self::Partition(node) => plain(ActsOn::Links(node)),
+            Self::Expire(keys) => {
+                FaultNeeds { origin: true, has_undo: false, ..plain(ActsOn::Values(keys)) }
+            }
+            Self::SlowOrigin(_) | Self::DropFills(_) => plain(ActsOn::Origin),
             Self::RestartApps(_) => {
-                FaultNeeds { has_undo: false, reconnects: true, ..lossy(ActsOn::Apps) }
+                FaultNeeds { has_undo: false, reconnects: true, ..plain(ActsOn::Apps) }
             }
         }
     }

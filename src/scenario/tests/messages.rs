@@ -19,7 +19,7 @@ fn an_unknown_name_gets_its_line_its_path_and_the_nearest_name() {
          redis: {config: {maxmemory-polcy: x}} => did you mean `maxmemory-policy`?
          mitigations: | - l1_cache: |   ttl: 1s => test.yaml:3: mitigations.0.ttl: unknown here; if it is for `l1_cache`, indent
          mitigations: l1_cache+scattering => write `{l1_cache: , scattering: }`
-         slo: {xyz: 1} => expected one of: success, p50, p99, p999, staleness, of",
+         slo: {xyz: 1} => expected one of: success, p50, p90, p95, p99, p999, staleness",
     );
     let error = Source::open("flashsale").unwrap_err().to_string();
     assert_eq!(error, "flashsale: no such file or built-in scenario; did you mean `flash-sale`?");

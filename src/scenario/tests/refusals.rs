@@ -89,7 +89,6 @@ fn a_setting_that_would_have_no_effect_is_refused() {
          redis: {read_only: true} => add `url`
          redis: {address_map: {'a:1': 'b:1'}} => add `url`
          redis: {url: 'redis://a', tls: {ca: a.pem}} => `rediss://`
-         slo: {of: hot} => no goal
          mitigations: rate_limit => it needs a limit
          mitigations: [l1_cache, l1_cache] => another `name`
          mitigations: rebuild => needs an `origin`

@@ -16,7 +16,6 @@ const GRACE: Duration = Duration::from_secs(3);
 #[derive(Clone, Debug)]
 pub struct Injected {
     pub label: String,
-    pub can_lose_writes: bool,
     pub start: CachedInstant,
     /// When it was undone, or a one-off was done; `None` if it lasted to the end.
     pub end: Option<CachedInstant>,
@@ -76,7 +75,6 @@ impl Scheduler<'_> {
         let failure = parts.into_iter().find_map(Result::err).map(|error| error.to_string());
         Some(Injected {
             label: fault.action.to_string(),
-            can_lose_writes: fault.action.needs().can_lose_writes,
             start,
             end: (!lasted).then(CachedInstant::now),
             failure,

@@ -7,10 +7,12 @@ mod error;
 mod node;
 mod port;
 mod quota;
+mod reference;
 mod server;
 mod wait;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 pub use binary::Binary;
 use config::Config;
@@ -19,6 +21,7 @@ pub use error::Error;
 use futures_util::future::try_join_all;
 use node::LabNode;
 use quota::Quota;
+pub use quota::QuotaRecord;
 use redis::{Cmd, FromRedisValue};
 
 use crate::base::os::Scratch;
@@ -91,12 +94,20 @@ impl Lab {
         catch_up(&self.nodes).await
     }
 
-    /// Holds each node to `share` of one core from now on, also after it is revived.
-    pub fn limit_cpu(&self, share: Share) {
-        let mut quota = self.quota.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Holds each node to `share` of one core from now on, also after it is revived. That is a core
+    /// of the speed at which an earlier [`QuotaRecord::reference`] was `baseline`, if one is given.
+    pub fn limit_cpu(&self, share: Share, baseline: Option<Duration>) -> Result<(), Error> {
+        let mut quota = self.quota();
         // The old quota releases the servers as it ends, so it must end first.
         *quota = None;
-        *quota = Some(Quota::enforce(share, self.nodes.iter().map(LabNode::server).collect()));
+        let servers = self.nodes.iter().map(LabNode::server).collect();
+        *quota =
+            Some(Quota::enforce(share, baseline, servers).map_err(Error::io("limit the CPU"))?);
+        Ok(())
+    }
+
+    pub fn quota_record(&self) -> Option<QuotaRecord> {
+        self.quota().as_ref().map(Quota::record)
     }
 
     /// Ends a node at once, as a crash would.
@@ -121,6 +132,10 @@ impl Lab {
     /// The first node that has died without being killed.
     pub fn crashed(&self) -> Option<Error> {
         self.nodes.iter().find_map(LabNode::crashed)
+    }
+
+    fn quota(&self) -> MutexGuard<'_, Option<Quota>> {
+        self.quota.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn node(&self, address: &Address) -> &LabNode {

@@ -1,0 +1,1 @@
+//! The result says what filled.

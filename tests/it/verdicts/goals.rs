@@ -1,0 +1,1 @@
+//! A goal holds only where the run has shown that it does.

@@ -1,0 +1,1 @@
+//! Entries are compared on equal terms.

@@ -1,0 +1,1 @@
+//! The load that headroom reports can be held.
