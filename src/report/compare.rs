@@ -8,7 +8,7 @@ use super::summary::{Metric, Summary, TrialSummary, improvements, list};
 use super::tables::{Cell, Table, overview_cells, overview_columns};
 use super::{Error, files, terminal};
 use crate::base::figures::rate;
-use crate::results::{Phase, Run, Verdict};
+use crate::results::{Phase, Run};
 
 pub struct Comparison<'a> {
     before: Summary<'a>,
@@ -45,7 +45,7 @@ impl<'a> Comparison<'a> {
         let mut table = Table::new(format!("Trials{}", self.before.during()), &columns);
         for (index, side, entry) in self.rows() {
             let names = [entry.label.clone(), side.word().into()].map(Cell::from);
-            table.push(index, names.into_iter().chain(overview_cells(entry, &metrics, 2)));
+            table.push(index, names.into_iter().chain(overview_cells(entry, &metrics)));
         }
         let notes = self.differences().into_iter().map(|note| format!("warning: {note}"));
         terminal::sections(&self.headline(), &self.subtitle(), table.finished().into_iter(), notes)
@@ -112,8 +112,7 @@ impl<'a> Comparison<'a> {
             let verb = if names.len() == 1 { one } else { many };
             (!names.is_empty()).then(|| format!("{} {verb}", list(&names)))
         };
-        let fails = |entry: &TrialSummary| entry.trial.verdict == Some(Verdict::Fail);
-        let now_fails = |a: &TrialSummary, b: &TrialSummary| a.passes() && fails(b);
+        let now_fails = |a: &TrialSummary, b: &TrialSummary| a.passes() && b.fails();
         let improved = |a: &TrialSummary, b: &TrialSummary| !improvements(a, b).is_empty();
         let same_verdict =
             |a: &TrialSummary, b: &TrialSummary| !now_fails(a, b) && !now_fails(b, a);

@@ -8,7 +8,7 @@ pub fn summary(summary: &Summary) -> String {
     let headline = summary.headline();
     let mut blocks = vec![format!("# {}", escape(&headline.claim)), escape(&headline.caveats)];
     blocks.extend([escape(&summary.subtitle()), "![The run in one picture](summary.png)".into()]);
-    blocks.extend(tables::overview(summary, usize::MAX).as_ref().map(table));
+    blocks.extend(tables::overview(summary).as_ref().map(table));
     let warnings = summary.warnings();
     if !warnings.is_empty() {
         let items: Vec<String> =

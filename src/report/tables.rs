@@ -1,9 +1,10 @@
 //! The tables of a report, which the terminal, Markdown and the page each format in their own way.
 
-use super::summary::{Metric, Summary, TrialSummary, role};
+use super::summary::{Metric, Summary, TrialSummary, figure, latency, name, role};
+use crate::base::distinct;
 use crate::base::figures::{bytes, count, millis, percent, rate, seconds};
 use crate::base::text::plain;
-use crate::results::{Fault, NodeStats, Phase, SlowRequest, Stats, TopKey, Verdict};
+use crate::results::{Clause, Fault, NodeStats, Phase, SlowRequest, Stats, TopKey, Verdict};
 
 pub struct Table {
     pub title: String,
@@ -92,39 +93,42 @@ fn or_dash(value: Option<f64>, show: fn(f64) -> String) -> String {
     value.map_or_else(|| "–".into(), show)
 }
 
+fn percentile(entry: &TrialSummary, clause: Clause, stats: &Stats) -> String {
+    or_dash(latency::at(clause, stats, entry.trial.goal.as_ref()), |ms| Metric::P99.show(ms))
+}
+
 const STATS: [&str; 9] =
     ["#offered", "#served", "#shed", "#timed out", "#failed", "#stale", "#p50", "#p99", "#max"];
 
 fn stats_cells(entry: &TrialSummary, stats: &Stats) -> Vec<String> {
     let share = |count| stats.share(count).filter(|_| count > 0).map(percent).unwrap_or_default();
     let stale = stats.stale.filter(|&stale| stale > 0 && stats.ok > 0);
-    let latency = &stats.latency_ms;
     let mut cells = vec![count(entry.per_round(stats.offered)), or_dash(stats.success(), percent)];
     cells.extend([stats.shed, stats.timed_out, stats.failed].map(share));
     cells.push(stale.map(|stale| percent(stale as f64 / stats.ok as f64)).unwrap_or_default());
-    cells.extend([latency.p50, latency.p99, latency.max].map(|ms| or_dash(ms, millis)));
+    cells.extend([Clause::P50, Clause::P99].map(|clause| percentile(entry, clause, stats)));
+    cells.push(or_dash(stats.latency_ms.max, millis));
     cells
 }
 
-/// Each trial's leading figures, its verdict, and at most `costs` of its costs.
-pub fn overview(summary: &Summary, costs: usize) -> Option<Table> {
+/// Each trial's leading figures, its verdict, the reason for that and its costs.
+pub fn overview(summary: &Summary) -> Option<Table> {
     let mut metrics = summary.leading_metrics();
     metrics.push(Metric::Peak);
     let columns = overview_columns(summary, &metrics);
     let columns: Vec<&str> = columns.iter().map(String::as_str).collect();
     let title = format!("Trials{}", summary.during());
-    by_trial(summary, &title, &columns, |entry| [overview_cells(entry, &metrics, costs)])
+    by_trial(summary, &title, &columns, |entry| [overview_cells(entry, &metrics)])
 }
 
 pub fn overview_columns(summary: &Summary, metrics: &[Metric]) -> Vec<String> {
     let figures = metrics.iter().map(|metric| format!("#{}", metric.heading(summary)));
-    figures.chain(["verdict".into(), "~cost".into()]).collect()
+    figures.chain(["verdict".into(), "~reason and cost".into()]).collect()
 }
 
-pub fn overview_cells(entry: &TrialSummary, metrics: &[Metric], costs: usize) -> Vec<Cell> {
-    let remarks: Vec<String> = entry.remarks().into_iter().take(costs).collect();
+pub fn overview_cells(entry: &TrialSummary, metrics: &[Metric]) -> Vec<Cell> {
     let figures = metrics.iter().map(|metric| metric.label_with_spread(entry).into());
-    figures.chain([entry.trial.verdict.into(), remarks.join("; ").into()]).collect()
+    figures.chain([entry.trial.verdict.into(), entry.remarks().join("; ").into()]).collect()
 }
 
 /// The tables that only some scenarios have, such as faults and audits.
@@ -142,7 +146,7 @@ pub fn details(summary: &Summary) -> Vec<Table> {
 
 fn groups(summary: &Summary) -> Option<Table> {
     let columns = ["group", "#offered", "#served", "#p99", "#origin queries"];
-    by_trial(summary, "Key groups", &columns, |entry| {
+    by_trial(summary, &format!("Key groups{}", summary.overall()), &columns, |entry| {
         let groups = entry.trial.groups.iter().filter(|_| entry.trial.groups.len() > 1);
         groups.map(|group| {
             let queries =
@@ -151,7 +155,7 @@ fn groups(summary: &Summary) -> Option<Table> {
                 group.name.clone(),
                 count(entry.per_round(group.stats.offered)),
                 or_dash(group.stats.success(), percent),
-                or_dash(group.stats.latency_ms.p99, millis),
+                percentile(entry, Clause::P99, &group.stats),
                 queries.map(count).unwrap_or_default(),
             ]
         })
@@ -163,12 +167,17 @@ fn counts<const N: usize>(entry: &TrialSummary, numbers: [u64; N]) -> Vec<String
 }
 
 fn origin(summary: &Summary) -> Option<Table> {
-    by_trial(summary, "Origin", &["#queries", "#most in use", "#most waiting", "#pool"], |entry| {
-        entry.trial.origin.as_ref().map(|origin| {
-            let used = [origin.queries, origin.peak_in_use.into(), origin.peak_waiting.into()];
-            [counts(entry, used), vec![count(origin.connections.into())]].concat()
-        })
-    })
+    by_trial(
+        summary,
+        &format!("Origin{}", summary.overall()),
+        &["#queries", "#most in use", "#most waiting", "#pool"],
+        |entry| {
+            entry.trial.origin.as_ref().map(|origin| {
+                let used = [origin.queries, origin.peak_in_use.into(), origin.peak_waiting.into()];
+                [counts(entry, used), vec![count(origin.connections.into())]].concat()
+            })
+        },
+    )
 }
 
 fn faults(summary: &Summary) -> Option<Table> {
@@ -197,22 +206,31 @@ fn stock(summary: &Summary) -> Option<Table> {
         "#false sell-outs",
         "#unknown",
         "#lost",
+        "#doubled",
         "#returned",
     ];
     by_trial(summary, "Stock audit", &columns, |entry| {
         entry.trial.stock.as_ref().map(|s| {
             let sales = counts(entry, [s.units, s.sold, s.oversold, s.remaining, s.stranded]);
-            [sales, counts(entry, [s.false_sellouts, s.unknown, s.lost_writes, s.returned])]
-                .concat()
+            [
+                sales,
+                counts(
+                    entry,
+                    [s.false_sellouts, s.unknown, s.lost_writes, s.doubled_writes, s.returned],
+                ),
+            ]
+            .concat()
         })
     })
 }
 
 fn counters(summary: &Summary) -> Option<Table> {
-    let columns = ["#acknowledged", "#in Redis", "#unknown", "#lost"];
+    let columns = ["#acknowledged", "#in Redis", "#unknown", "#lost", "#doubled"];
     by_trial(summary, "Counter audit", &columns, |entry| {
         let audit = entry.trial.counters.as_ref();
-        audit.map(|c| counts(entry, [c.acknowledged, c.stored, c.unknown, c.lost_writes]))
+        audit.map(|c| {
+            counts(entry, [c.acknowledged, c.stored, c.unknown, c.lost_writes, c.doubled_writes])
+        })
     })
 }
 
@@ -236,17 +254,30 @@ fn detection(summary: &Summary) -> Option<Table> {
 }
 
 fn phases(summary: &Summary) -> Option<Table> {
-    by_trial(summary, "Phases", &[&["phase"], &STATS[..], &["verdict"]].concat(), |entry| {
-        entry.trial.phases.iter().map(|phase: &Phase| {
-            let verdict: Cell = if phase.warmup {
-                "warm-up".to_owned().into()
-            } else {
-                entry.trial.verdict_in(phase).into()
-            };
-            let texts = [phase.name.clone()].into_iter().chain(stats_cells(entry, &phase.stats));
-            texts.map(Cell::from).chain([verdict]).collect()
-        })
-    })
+    by_trial(
+        summary,
+        "Phases",
+        &[&["phase"], &STATS[..], &["verdict", "~missed"]].concat(),
+        |entry| {
+            entry.trial.phases.iter().enumerate().map(|(index, phase): (usize, &Phase)| {
+                let verdict: Cell = if phase.warmup {
+                    "warm-up".to_owned().into()
+                } else {
+                    let rounds = entry.each_round().iter().map(|round| &round.trial);
+                    rounds.filter_map(|it| it.verdict_in(it.phases.get(index)?)).min().into()
+                };
+                let texts =
+                    [phase.name.clone()].into_iter().chain(stats_cells(entry, &phase.stats));
+                let breaches = entry.each_round().iter().flat_map(|round| &round.trial.breaches);
+                let own = breaches.filter(|breach| breach.phase.as_ref() == Some(&phase.name));
+                let missed: Vec<_> = distinct(own, |a, b| a.clause == b.clause)
+                    .into_iter()
+                    .map(|breach| format!("{} ({})", name(breach.clause), figure(breach)))
+                    .collect();
+                texts.map(Cell::from).chain([verdict, missed.join(", ").into()]).collect()
+            })
+        },
+    )
 }
 
 fn audiences(summary: &Summary) -> Option<Table> {

@@ -12,9 +12,12 @@ use crate::base::text::plain;
 use crate::results::Verdict;
 
 const WIDTH: usize = 100;
+/// The least width of a column of prose, and the space after every column.
+const PROSE: usize = 18;
+const GAP: u16 = 2;
 
 pub fn report(summary: &Summary) -> String {
-    let tables = tables::overview(summary, 2).into_iter().chain(tables::findings(summary));
+    let tables = tables::overview(summary).into_iter().chain(tables::findings(summary));
     let warnings = summary.warnings().into_iter().map(|warning| format!("warning: {warning}"));
     sections(&summary.headline().to_string(), &summary.subtitle(), tables, warnings)
 }
@@ -54,7 +57,7 @@ fn render(table: &Table) -> String {
         }));
     }
     for (index, (drawn, column)) in output.column_iter_mut().zip(&table.columns).enumerate() {
-        drawn.set_padding((0, 2));
+        drawn.set_padding((0, GAP));
         if column.figure {
             drawn.set_cell_alignment(CellAlignment::Right);
         }
@@ -63,8 +66,13 @@ fn render(table: &Table) -> String {
         let short = table.rows.iter().all(|row| narrow(stacked(&row.cells[index].text, column)));
         if short && column.name.len() <= 12 {
             drawn.set_constraint(ColumnConstraint::ContentWidth);
-        } else if column.prose {
-            drawn.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(20)));
+        } else {
+            // A table grows too wide rather than break a word.
+            let texts = table.rows.iter().map(|row| &row.cells[index].text).chain([&column.name]);
+            let words = texts.flat_map(|text| text.split(' ')).map(measure_text_width);
+            let least = words.max().unwrap_or(0).max(if column.prose { PROSE } else { 0 });
+            let least = Width::Fixed(u16::try_from(least).unwrap_or(u16::MAX).saturating_add(GAP));
+            drawn.set_constraint(ColumnConstraint::LowerBoundary(least));
         }
     }
     output.trim_fmt()

@@ -59,7 +59,7 @@ impl Run {
         }
         let of_all = |trials: Vec<&Trial>| trials.iter().filter_map(|trial| trial.verdict).min();
         if required.is_empty() {
-            let keeps_terms = |trial: &Trial| trial.setup.changed_terms().next().is_none();
+            let keeps_terms = |trial: &Trial| trial.setup.changed_terms().all(|it| it.swept);
             let all_changed = !self.trials.iter().any(keeps_terms);
             let fair = self.rounds().into_iter().filter(|it| all_changed || keeps_terms(it[0]));
             return Verdict::any(fair.filter_map(of_all));

@@ -3,7 +3,7 @@
 use super::*;
 
 /// How a trial does during the spike.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Spike {
     pub name: String,
     pub mechanism: Option<&'static str>,
@@ -164,6 +164,16 @@ impl Spike {
 
 pub fn fault(label: &str, start_s: f64, end_s: f64) -> Fault {
     Fault { label: label.into(), start_s, end_s: Some(end_s), planned: true, recovery_s: None }
+}
+
+pub fn change(path: &str, aspect: Aspect) -> Change {
+    Change {
+        path: path.into(),
+        from: Some("400".into()),
+        to: Some("50".into()),
+        aspect,
+        swept: false,
+    }
 }
 
 impl Trial {

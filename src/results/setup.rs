@@ -34,7 +34,7 @@ pub struct Setup {
     /// The lab's settings that differ from the server's defaults, and bear on how it behaves.
     #[serde(default)]
     pub config: BTreeMap<String, String>,
-    /// What the entry's `set` changed.
+    /// What the entry's `set` and the swept value changed.
     #[serde(default)]
     pub changes: Vec<Change>,
 }

@@ -33,9 +33,9 @@ pub enum Warning {
     TtlAboveBound { ttl_ms: f64 },
     /// Judged: the goal bounds latency, which this phase cannot show.
     ClosedLoop { phase: String },
-    /// Keys of this group that would expire together outlived the trial.
+    /// The entry put the expiry of this group's keys off until after the trial.
     ExpiryUntested { group: String, lifetime_s: f64 },
-    /// Under `read_only`, only this share of the reads found a value.
+    /// Under `read_only`, only this share of the reads, or of those of the hot keys, found a value.
     FoundNothing { share: f64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
     StalenessUnknown,
@@ -192,7 +192,7 @@ impl fmt::Display for Warning {
             ),
             Self::FoundNothing { share } => write!(
                 f,
-                "Only {} of the reads found a value, and a miss costs Redis almost nothing. Check \
+                "Only {} of the reads, or of those of the hot keys, found a value, and a miss costs Redis almost nothing. Check \
                  `keys.pattern`, the hot keys and the URL's database.",
                 percent(*share)
             ),

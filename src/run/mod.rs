@@ -15,6 +15,7 @@ mod result;
 mod runner;
 mod store;
 mod trial;
+mod untested;
 mod warnings;
 
 pub use error::Error;

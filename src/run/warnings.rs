@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::measurements::Measurements;
+use super::untested;
 use crate::base::os;
 use crate::results::{Trial, Warning};
 use crate::scenario::{Invalidate, Limits, Scenario, TrialPlan};
@@ -38,6 +39,8 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
         }),
     );
     warnings.extend(long_ttls(target.plan));
+    warnings.extend(untested::postponed_expiry(target.plan));
+    warnings.extend(untested::found_nothing(target.plan, trial));
     warnings
 }
 

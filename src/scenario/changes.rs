@@ -14,6 +14,8 @@ pub struct Change {
     pub from: Option<String>,
     pub to: Option<String>,
     pub aspect: Aspect,
+    /// Whether `--sweep` made it, and not the entry.
+    pub swept: bool,
 }
 
 /// What a setting is part of.
@@ -68,7 +70,7 @@ impl Scenario {
         let change = |path: &String| {
             let (from, to) = (before.get(path).cloned(), after.get(path).cloned());
             let aspect = Aspect::of(path, from.as_deref(), to.as_deref());
-            (from != to).then(|| Change { path: path.clone(), from, to, aspect })
+            (from != to).then(|| Change { path: path.clone(), from, to, aspect, swept: false })
         };
         before.keys().chain(added).filter_map(change).collect()
     }

@@ -115,6 +115,15 @@ impl Ran {
         self.dir.path().join("out")
     }
 
+    /// What it printed, with every run of spaces and line ends as one space.
+    pub fn text(&self) -> String {
+        self.stdout.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+
+    pub fn summary(&self) -> String {
+        fs::read_to_string(self.out().join("summary.md")).unwrap()
+    }
+
     /// The stored result, in which every request must be accounted for.
     pub fn result(&self) -> Run {
         let run = Run::open(&self.out()).unwrap_or_else(|error| panic!("{error}\n{}", self.stderr));

@@ -60,7 +60,8 @@ fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn latency(summary: &Summary, name: &'static str) -> Option<Picture> {
     let caption = "From the moment a request was due to its answer, its error or its last timeout. \
-                Shed requests have no latency, and are shown as a cost.";
+                Shed requests have no latency, and are shown as a cost. A curve ends where quick \
+                failures begin.";
     let mut picture = picture(summary, name, "latency by percentile", caption);
     picture.row(&[&plots::percentiles(summary)]);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[
@@ -73,7 +74,7 @@ fn latency(summary: &Summary, name: &'static str) -> Option<Picture> {
 
 fn timeline(summary: &Summary, name: &'static str) -> Option<Picture> {
     let caption = "Each request counts at the moment it was due. A gap in a line is a time with no \
-                answers.";
+                answers, or with quick failures.";
     let mut picture = picture(summary, name, "the run over time", caption);
     picture.row(&[&over_time::outcomes(summary)]);
     picture.row(&[&over_time::p99_under_outcomes(summary)]);

@@ -6,17 +6,24 @@ use crate::base::figures::{percent, rate, seconds};
 use crate::report::draw::{
     Axis, Band, BandKind, Labels, Limit, Lines, Point, Segment, Series, Strip, Strips,
 };
-use crate::report::summary::{Metric, Summary, TrialSummary, Unit, range};
-use crate::results::{Audience, Fault, Interval, Phase};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit, latency, range};
+use crate::results::{Audience, Clause, Fault, Interval, Phase};
 
 type Reading = fn(&TrialSummary, &Interval) -> Option<f64>;
 
 pub fn p99(summary: &Summary) -> Lines {
-    // Intervals are not kept apart by audience, so only a goal for all requests applies to them.
-    let all = summary.audience() == Audience::All;
-    let title = if all { "p99 over time" } else { "p99 of all requests over time" };
-    let limit = limit(summary, Metric::P99).filter(|_| all);
-    lines(summary, title, Unit::Millis, limit, |_, interval| interval.stats.latency_ms.p99)
+    // The first release did not keep intervals apart by audience.
+    let mut intervals = summary.entries.iter().flat_map(|entry| &entry.trial.intervals);
+    let judged = summary.audience() == Audience::All || intervals.any(|it| it.audience.is_some());
+    let whose = if judged { summary.of_audience() } else { " of all requests" };
+    let limit = limit(summary, Metric::P99).filter(|_| judged);
+    let read: Reading =
+        |entry, interval| latency::at(Clause::P99, interval.judged(), entry.trial.goal.as_ref());
+    let fails = |entry: &TrialSummary| {
+        entry.trial.intervals.iter().any(|it| read(entry, it) == Some(f64::INFINITY))
+    };
+    let gaps = if summary.entries.iter().any(fails) { " (gaps: over 1% failed)" } else { "" };
+    lines(summary, &format!("p99{whose} over time{gaps}"), Unit::Millis, limit, read)
 }
 
 /// [`p99`], lined up with the strips of [`outcomes`].
@@ -46,10 +53,11 @@ fn lines(
 ) -> Lines {
     let series = |entry: &TrialSummary| {
         let point = |(index, interval): (usize, &Interval)| {
-            let (x, y) = (interval.start_s + interval.duration_s / 2.0, read(entry, interval)?);
+            let x = interval.start_s + interval.duration_s / 2.0;
+            let y = read(entry, interval).filter(|y| y.is_finite())?;
             let rounds = entry.rounds.iter();
             let rounds = rounds.filter_map(|round| read(round, round.trial.intervals.get(index)?));
-            let spread = range(rounds);
+            let spread = range(rounds.filter(|y| y.is_finite()));
             let tip = format!("{} at {:.1} s", unit.show(y), interval.start_s);
             Some(Point { x, y, spread, tip, dot: None })
         };

@@ -5,7 +5,7 @@ use super::scoreboard::limit;
 use crate::base::distinct;
 use crate::base::figures::{digits, millis};
 use crate::report::draw::{Axis, Labels, Limit, Lines, Point, Series};
-use crate::report::summary::{Metric, Summary, TrialSummary, Unit, range};
+use crate::report::summary::{Metric, Summary, TrialSummary, Unit, latency, range};
 use crate::results::{Step, Verdict};
 
 fn series(summary: &Summary, entry: &TrialSummary, points: Vec<Option<Point>>) -> Series {
@@ -35,7 +35,7 @@ fn dot(summary: &Summary, entry: &TrialSummary, x: f64, metric: Metric) -> Optio
     Some(Point {
         x,
         y: metric.of(entry).filter(|y| y.is_finite())?,
-        spread: metric.spread(entry),
+        spread: metric.spread(entry).filter(|(_, most)| most.is_finite()),
         tip: metric.label_with_spread(entry),
         dot: Some((entry.index, pen(summary, entry), hollow)),
     })
@@ -57,8 +57,10 @@ pub fn percentiles(summary: &Summary) -> Lines {
             let rounds = rounds.map(|round| round.value_at_quantile(quantile) as f64 / 1e3);
             let spread = range(rounds);
             let y = pooled.value_at_quantile(quantile) as f64 / 1e3;
+            let goal = entry.trial.goal.as_ref();
+            let y = latency::unless_failing(y, quantile * 100.0, entry.stats(), goal);
             // The curve ends where there are too few samples to speak of such a percentile.
-            (pooled.len() as f64 >= 10f64.powf(nines)).then(|| Point {
+            (y.is_finite() && pooled.len() as f64 >= 10f64.powf(nines)).then(|| Point {
                 x: nines,
                 y,
                 spread,

@@ -19,7 +19,7 @@ impl<'a> Scoreboard<'a> {
     }
 
     pub fn bar_table(&self, metrics: &[Metric]) -> BarTable {
-        let title = if self.summary.goal().is_some() { "Verdict and cost" } else { "Cost" };
+        let title = if self.summary.goal().is_some() { "Verdict, reason and cost" } else { "Cost" };
         BarTable { remarks_title: Some(title), ..self.bars(metrics) }
     }
 

@@ -9,6 +9,7 @@ use super::palette::{BAD, INK, MUTED, PAPER, RULE};
 use super::{Axis, Limit, Panel, Pen};
 
 const GAP: f64 = 58.0;
+const REMARK_LINES: usize = 4;
 const NAME: Font = Font { size: 16.5, ..Font::BODY };
 const REMARK: Font = Font { size: 15.5, ..Font::BODY };
 
@@ -39,7 +40,7 @@ pub struct Bars {
 }
 
 pub struct Bar {
-    /// Infinite for what never happened, which gets a label and no bar.
+    /// Infinite for what never happened, which gets a bar that runs off the axis.
     pub value: Option<f64>,
     pub spread: Option<(f64, f64)>,
     pub label: String,
@@ -58,11 +59,17 @@ pub struct Rest {
 impl Panel for BarTable {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let names = NAME.widest(self.rows.iter().map(|row| row.name.as_str())).clamp(60.0, 230.0);
-        let remarks = if self.remarks_title.is_some() { 440.0 } else { 0.0 };
+        let remarks = if self.remarks_title.is_some() { 480.0 } else { 0.0 };
         let (first, last) = (left + names + 12.0, right - remarks);
         let limits = self.figures.iter().any(|figure| figure.limit.is_some());
         let rows_top = top + 30.0 + if limits { LANE - 4.0 } else { 0.0 };
-        let pitch = if self.rows.len() > 8 { 48.0 } else { 54.0 };
+        let verdicts = REMARK.bold().widest(self.rows.iter().map(|row| row.verdict.0));
+        let remarks_left = last + if verdicts > 0.0 { verdicts + 16.0 } else { 0.0 };
+        let remarks_of = |row: &Row| row.fitting_remarks(right - remarks_left);
+        let remarked = self.rows.iter().filter(|_| self.remarks_title.is_some());
+        let lines = remarked.map(|row| remarks_of(row).len()).max().unwrap_or(0);
+        let least: f64 = if self.rows.len() > 8 { 48.0 } else { 54.0 };
+        let pitch = least.max(REMARK.line_height() * lines as f64 + 10.0);
         let rows_bottom = rows_top + pitch * self.rows.len() as f64;
         let middles = || (0..).map(|row| rows_top + pitch * (f64::from(row) + 0.5));
 
@@ -73,7 +80,7 @@ impl Panel for BarTable {
             canvas.title(&figure.title, left, cell.right + GAP - 12.0, top);
             let plot = figure.frame(canvas, cell);
             for ((row, bar), y) in self.rows.iter().zip(&figure.bars).zip(middles()) {
-                let lane = Area { top: y - pitch * 0.32, bottom: y + pitch * 0.32, ..plot };
+                let lane = Area { top: y - least * 0.32, bottom: y + least * 0.32, ..plot };
                 canvas.of_trial(row.trial, |canvas| {
                     canvas.with_tip(&bar.tip, |canvas| figure.bar(canvas, bar, row.pen, lane));
                 });
@@ -82,7 +89,6 @@ impl Panel for BarTable {
         if let Some(title) = self.remarks_title {
             canvas.title(title, last, right, top);
         }
-        let verdicts = REMARK.bold().widest(self.rows.iter().map(|row| row.verdict.0));
         for (row, y) in self.rows.iter().zip(middles()) {
             canvas.of_trial(row.trial, |canvas| {
                 let name = NAME.wrap(&row.name, names + 0.5, 2);
@@ -90,8 +96,7 @@ impl Panel for BarTable {
                 if self.remarks_title.is_some() {
                     let (verdict, colour) = row.verdict;
                     canvas.text(verdict, REMARK.bold().coloured(colour), (last, y), Align::Left);
-                    let x = last + if verdicts > 0.0 { verdicts + 16.0 } else { 0.0 };
-                    centred(canvas, &row.fitting_remarks(right - x), REMARK, (x, y), Align::Left);
+                    centred(canvas, &remarks_of(row), REMARK, (remarks_left, y), Align::Left);
                 }
             });
         }
@@ -104,11 +109,11 @@ fn centred(canvas: &mut Canvas, lines: &[String], font: Font, (x, y): (f64, f64)
 }
 
 impl Row {
-    /// As many whole remarks as two lines hold, a line to each where they allow it.
+    /// As many whole remarks as [`REMARK_LINES`] hold, a line to each where they allow it.
     fn fitting_remarks(&self, width: f64) -> Vec<String> {
         let mut lines: Vec<String> = Vec::new();
         for remark in &self.remarks {
-            let room = 2 - lines.len();
+            let room = REMARK_LINES - lines.len();
             match lines.last_mut() {
                 Some(line) if REMARK.width(&format!("{line}; {remark}")) <= width => {
                     *line = format!("{line}; {remark}");
@@ -147,7 +152,15 @@ impl Bars {
     fn bar(&self, canvas: &mut Canvas, bar: &Bar, pen: Pen, lane: Area) {
         let (x, y) = (|value: f64| lane.across(self.axis.position(value)), lane.up(0.5));
         let Some(value) = bar.value.filter(|value| value.is_finite()) else {
-            let font = Font::BODY.coloured(if bar.value.is_some() { BAD } else { MUTED });
+            let mut font = Font::BODY.coloured(MUTED);
+            if bar.value.is_some() {
+                let right =
+                    lane.right.max(lane.left + Font::BODY.bold().width(&bar.label) + 12.0) + 4.0;
+                let tip = (right + 12.0, y);
+                let corners = [(lane.left, lane.top), (right, lane.top), tip, (right, lane.bottom)];
+                canvas.polygon(corners.into_iter().chain([(lane.left, lane.bottom)]), BAD);
+                font = Font::BODY.bold().coloured(PAPER);
+            }
             return canvas.text(&bar.label, font, (lane.left + 8.0, y), Align::Left);
         };
         let filled = Area { right: x(value), ..lane };

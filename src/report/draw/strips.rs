@@ -90,7 +90,14 @@ impl Panel for Strips {
         // The highest tick alone gives the scale: a strip has no room for more.
         let mut scale = self.y.clone();
         scale.ticks.drain(1.min(scale.ticks.len())..scale.ticks.len().saturating_sub(1).max(1));
-        let height = if self.strips.len() > 8 { 64.0 } else { 88.0 };
+        let lines = |strip: &Strip| -> usize {
+            let wrapped =
+                |(note, _): &(String, bool)| Font::SMALL.wrap(note, Self::MARGIN - 14.0, 2).len();
+            strip.notes.iter().map(wrapped).sum()
+        };
+        let lines = self.strips.iter().map(lines).max().unwrap_or(0) as f64;
+        let needed = Font::BODY.line_height() + Font::SMALL.line_height() * lines - 11.0;
+        let height = if self.strips.len() > 8 { 64.0 } else { needed.clamp(88.0, 160.0) };
         for strip in &self.strips {
             plot.top = plot.bottom + 22.0;
             plot.bottom = plot.top + height;

@@ -28,7 +28,7 @@ pub fn html(summary: &Summary, pictures: &[Picture]) -> String {
         summary,
         headline: summary.headline(),
         trials: trials.map(|e| (e.index, plain(&e.label), charts::pen(summary, e).css())).collect(),
-        overview: tables::overview(summary, usize::MAX),
+        overview: tables::overview(summary),
         pictures,
         findings: tables::findings(summary),
         details: tables::details(summary),

@@ -1,5 +1,7 @@
 //! What each trial's mitigation cost, in a few words.
 
+use super::improvement::beyond_chance;
+use super::latency::FAST_MS;
 use super::trial::CostSummary;
 use super::{Metric, TrialSummary};
 use crate::base::figures::{amount, bytes, counted, millis, percent};
@@ -7,8 +9,6 @@ use crate::results::{Role, Stats};
 
 /// Fewer extra commands than this per request come from retries and redirects.
 const FAN_OUT: f64 = 1.2;
-/// A p99 that doubles and is still below this is not reported as a cost.
-const SLOW_MS: f64 = 50.0;
 
 /// Nodes are counted against `before`.
 pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
@@ -16,6 +16,7 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
     costs.extend(shed(entry));
     let more_nodes = entry.trial.nodes.len().saturating_sub(before.trial.nodes.len());
     costs.extend((more_nodes > 0).then(|| counted(more_nodes as u64, "more node")));
+    costs.extend(entry.added_capacity(before));
     let readers = entry
         .trial
         .nodes
@@ -36,50 +37,46 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
         costs.len() - 1
     });
     let queries = Metric::OriginQueries.of(entry).zip(Metric::OriginQueries.of(before));
-    let more_queries = queries.filter(|&(ours, theirs)| ours > theirs * FAN_OUT + 10.0);
+    let more_queries =
+        queries.filter(|&(ours, theirs)| ours > theirs * FAN_OUT && beyond_chance(ours, theirs));
     costs.extend(
         more_queries.map(|(ours, theirs)| format!("{} more origin queries", amount(ours - theirs))),
     );
     let p99 = Metric::P99.of(entry).zip(Metric::P99.of(before));
-    let slower = p99.filter(|&(ours, theirs)| ours > SLOW_MS.max(2.0 * theirs));
+    let slower = p99.filter(|&(ours, theirs)| ours.is_finite() && ours > FAST_MS.max(2.0 * theirs));
     costs.extend(slower.map(|(ours, _)| format!("p99 rises to {}", millis(ours))));
     costs.extend(overheads(entry));
     if entry.trial.setup.mechanisms.is_empty() {
         costs.extend(bystander_harm(entry));
     }
-    let unmitigated = entry.index == before.index && entry.trial.setup.mechanisms.is_empty();
-    if costs.is_empty() && entry.is_control(before) {
-        costs.push("a control: the same load with no fault".into());
-    } else if costs.is_empty() && unmitigated {
-        costs.push("no mitigation".into());
-    }
-    CostSummary { items: costs, staleness }
+    let terms = entry.changed_terms(before);
+    let otherwise = match entry.changed_design() {
+        Some(settings) => vec![settings, "no cost measured".into()],
+        None if !entry.trial.setup.mechanisms.is_empty() => vec!["no cost measured".into()],
+        None if terms.is_empty() => vec!["no mitigation".into()],
+        None => Vec::new(),
+    };
+    CostSummary { items: costs, terms, otherwise, staleness }
 }
 
 impl TrialSummary {
     fn uses(&self, mechanism: &str) -> bool {
         self.trial.setup.mechanisms.iter().any(|name| name == mechanism)
     }
+
     /// False if the phase names no hot key and the most popular key gets little of the traffic.
     pub(super) fn has_hot_key(&self) -> bool {
         !self.phase.hot_keys.is_empty()
             || self.phase.stats.share(self.phase.hot.offered) >= Some(0.05)
     }
-
-    /// Whether it differs from `before` by leaving the faults out, not by mitigating them.
-    pub(super) fn is_control(&self, before: &Self) -> bool {
-        let faulted = |entry: &Self| entry.trial.faults.iter().any(|fault| fault.planned);
-        let bare = self.trial.complete && self.trial.setup.mechanisms.is_empty();
-        bare && faulted(before) && !faulted(self)
-    }
 }
 
 fn audit(entry: &TrialSummary) -> Vec<String> {
     let stock = entry.trial.stock.clone().unwrap_or_default();
-    let counters = entry.trial.counters.clone().unwrap_or_default();
     let findings = [
         (stock.oversold, "unit", " oversold"),
-        (stock.lost_writes + counters.lost_writes, "acknowledged write", " lost"),
+        (entry.trial.lost_writes(), "acknowledged write", " lost"),
+        (entry.trial.doubled_writes(), "write", " applied twice"),
         (stock.stranded, "unit", " stranded"),
         (stock.false_sellouts, "false sell-out", ""),
     ];
@@ -105,13 +102,19 @@ fn shed(entry: &TrialSummary) -> Option<String> {
 fn stale(entry: &TrialSummary) -> Option<String> {
     let Some((stats, scope)) = where_seen(entry, |stats| stats.stale > Some(0) && stats.ok > 0)
     else {
-        let risks = entry.trial.setup.may_be_stale;
+        let setup = &entry.trial.setup;
+        if setup.cached_for_ms > 0.0 {
+            return Some(format!("answers may be stale by up to {}", millis(setup.cached_for_ms)));
+        }
         let unknown = entry.trial.total.ok > 0 && entry.trial.total.stale.is_none();
-        return (risks && unknown).then(|| "stale answers possible, not measured".into());
+        return (setup.may_be_stale && unknown)
+            .then(|| "stale answers possible, not measured".into());
     };
     let share = percent(stats.stale? as f64 / stats.ok as f64);
-    let age = entry.trial.total.stale_age_ms.max.map(|ms| format!(", by up to {}", millis(ms)));
-    Some(format!("{share} of answers stale{scope}{}", age.unwrap_or_default()))
+    // With few writes, the oldest answer seen may be far short of what the TTL allows.
+    let seen = entry.trial.total.stale_age_ms.max.unwrap_or(0.0);
+    let age = millis(seen.max(entry.trial.setup.cached_for_ms));
+    Some(format!("{share} of answers stale{scope}, by up to {age}"))
 }
 
 fn overheads(entry: &TrialSummary) -> Vec<String> {

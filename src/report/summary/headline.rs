@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::improvement::{Improvement, improvements};
+use super::improvement::{Improvement, improvements, setback};
 use super::trial::CostSummary;
-use super::{Metric, Summary, TrialSummary, list};
+use super::{Metric, Summary, TrialSummary, latency, list};
 use crate::base::figures::amount;
 use crate::results::Verdict;
 
@@ -25,18 +25,21 @@ impl fmt::Display for Headline {
 /// A claim, and the entries that it is about.
 struct Claim<'a> {
     words: String,
+    /// The entry whose figures it gives.
+    subject: Option<&'a TrialSummary>,
+    /// That entry, if it is a fix, whose cost must be named.
     winner: Option<&'a TrialSummary>,
     metrics: Vec<Metric>,
 }
 
 impl<'a> Claim<'a> {
     fn without_winner(words: String) -> Self {
-        Self { words, winner: None, metrics: Vec::new() }
+        Self { words, subject: None, winner: None, metrics: Vec::new() }
     }
 
-    /// `subject`, then the two most important improvements.
+    /// `opening`, then the two most important improvements.
     fn of_improvements(
-        subject: &str,
+        opening: &str,
         winner: &'a TrialSummary,
         improvements: Vec<Improvement>,
     ) -> Self {
@@ -47,24 +50,32 @@ impl<'a> Claim<'a> {
         }
         let clauses: Vec<&str> =
             improvements.iter().map(|improvement| improvement.words.as_str()).collect();
-        let words = format!("{subject} {}", clauses.join(" and "));
+        let words = format!("{opening} {}", clauses.join(" and "));
         Self {
             words,
+            subject: Some(winner),
             winner: Some(winner),
             metrics: improvements.iter().map(|it| it.metric).collect(),
         }
+    }
+
+    /// Adds where the winner does worse than `before`.
+    fn against(mut self, before: &TrialSummary) -> Self {
+        let setback = self.winner.and_then(|winner| setback(before, winner));
+        self.words.extend(setback.map(|words| format!(", but {words}")));
+        self
     }
 }
 
 impl Summary<'_> {
     pub fn headline(&self) -> Headline {
-        let claim = match self.entries.as_slice() {
-            [] => Claim::without_winner("no trial was measured".into()),
-            [before, ..] => self.sweep_claim().unwrap_or_else(|| self.comparison_claim(before)),
+        let claim = match self.before() {
+            None => Claim::without_winner("no trial was measured".into()),
+            Some(before) => self.sweep_claim().unwrap_or_else(|| self.comparison_claim(before)),
         };
         let mut caveats = Vec::from_iter(claim.winner.map(|winner| {
             // If the claim is about staleness, name the other costs instead.
-            let CostSummary { items, staleness } = &winner.costs;
+            let CostSummary { items, staleness, .. } = &winner.costs;
             let claimed =
                 staleness.filter(|_| claim.metrics.contains(&Metric::Oldest) && items.len() > 1);
             let others = items.iter().enumerate().filter(|&(index, _)| Some(index) != claimed);
@@ -74,10 +85,15 @@ impl Summary<'_> {
                 if costs.is_empty() { "none measured".into() } else { costs.join("; ") }
             )
         }));
-        let passing =
-            self.entries.first().filter(|first| first.passes() && first.trial.search.is_none());
+        let passing = self.before().filter(|first| first.passes() && first.trial.search.is_none());
         let outdone = passing.filter(|first| claim.winner.is_some_and(|w| w.index != first.index));
+        caveats.extend(claim.subject.and_then(why_no_pass));
         caveats.extend(outdone.map(|first| format!("{} already meets the goal.", first.mention())));
+        let unlike = self.entries.iter().filter(|entry| entry.changes_terms());
+        let unlike: Vec<String> = unlike.map(TrialSummary::mention).collect();
+        if !unlike.is_empty() {
+            caveats.push(format!("Not the scenario's load, faults or goal: {}.", list(&unlike)));
+        }
         caveats.extend(self.quickest_detector("Detection: "));
         let bound = self.entries.iter().filter(|entry| entry.generator_bound());
         let bound: Vec<String> = bound.map(TrialSummary::mention).collect();
@@ -91,47 +107,47 @@ impl Summary<'_> {
         }
     }
 
-    /// The first entry against the first that passes, or else the one that served most.
+    /// `before` against the first that passes, or else the one that served most.
     fn comparison_claim<'s>(&'s self, before: &'s TrialSummary) -> Claim<'s> {
         let Some(after) = self.best_rival(before) else { return alone(before) };
         let improvements = improvements(before, after);
         let name = after.mention();
-        let unmet = self.goal().is_some() && !self.entries.iter().any(TrialSummary::passes);
-        let decided = self.entries.iter().all(|e| e.trial.verdict != Some(Verdict::Inconclusive));
-        let opening = match (unmet, decided) {
-            (true, true) => "no trial meets the goal; ",
-            (true, false) => "no trial is shown to meet the goal; ",
-            (false, _) => "",
-        };
+        let opening = self.unmet(before);
         if !improvements.is_empty() {
-            let mut claim =
-                Claim::of_improvements(&format!("{opening}{name}"), after, improvements);
-            let fell = Metric::Served.of(after) < Metric::Served.of(before).map(|s| s - 0.005);
-            if fell && before.trial.search.is_none() {
-                let (from, to) = (Metric::Served.label(before), Metric::Served.label(after));
-                claim.words += &format!(", but success falls from {from} to {to}");
-            }
-            return claim;
+            let opening = format!("{opening}{name}");
+            return Claim::of_improvements(&opening, after, improvements).against(before);
         }
         if !before.rounds.is_empty() && !after.rounds.is_empty() {
             let words =
                 format!("{name} is not clearly better than {} over the rounds", before.mention());
             return Claim::without_winner(format!("{opening}{words}"));
         }
-        if after.passes() && before.trial.verdict == Some(Verdict::Fail) {
+        if after.passes() && before.fails() {
             let words = format!("{name} meets the goal, and {} does not", before.mention());
-            return Claim { words, winner: Some(after), metrics: Vec::new() };
+            return Claim { words, subject: Some(after), winner: Some(after), metrics: Vec::new() }
+                .against(before);
         }
         let name = before.mention();
         let figures = figures(before);
-        Claim::without_winner(format!(
-            "{opening}nothing clearly improves on {name}, which {figures}"
-        ))
+        let words = format!("{opening}nothing clearly improves on {name}, which {figures}");
+        Claim { subject: Some(before), ..Claim::without_winner(words) }
+    }
+
+    /// What opens a claim where no trial on the terms of `before` passes.
+    fn unmet(&self, before: &TrialSummary) -> String {
+        let (fair, others): (Vec<_>, Vec<_>) =
+            self.entries.iter().partition(|entry| entry.has_terms_of(before));
+        let which = if others.iter().any(|entry| entry.passes()) { "comparable " } else { "" };
+        match fair.iter().filter_map(|entry| entry.trial.verdict).max() {
+            Some(Verdict::Fail) => format!("no {which}trial meets the goal; "),
+            Some(Verdict::Inconclusive) => format!("no {which}trial is shown to meet the goal; "),
+            Some(Verdict::Pass) | None => String::new(),
+        }
     }
 
     fn best_rival(&self, before: &TrialSummary) -> Option<&TrialSummary> {
-        // A control shows what the fault did, and is no remedy for it.
-        let rivals = self.entries[1..].iter().filter(|entry| !entry.is_control(before));
+        let rivals =
+            self.entries.iter().filter(|it| it.index != before.index && it.has_terms_of(before));
         let rivals: Vec<&TrialSummary> = rivals.filter(|entry| entry.stats().offered > 0).collect();
         if before.trial.search.is_none() && self.goal().is_some() {
             // Where the first entry passes too, a rival must also improve on it.
@@ -157,11 +173,11 @@ impl Summary<'_> {
 
     /// Compares a worse and a better value of the swept setting, for a mitigation that it affects.
     fn sweep_claim(&self) -> Option<Claim<'_>> {
-        let series = self.series();
+        let mut series = self.series();
+        series.retain(|entries| !entries[0].changes_terms());
         let turning = series.iter().filter_map(|entries| {
             let passing = entries.iter().find(|entry| entry.passes())?;
-            let failing =
-                entries.iter().find(|entry| entry.trial.verdict == Some(Verdict::Fail))?;
+            let failing = entries.iter().find(|entry| entry.fails())?;
             Some((*failing, *passing))
         });
         let mut mitigated = series.clone();
@@ -176,15 +192,20 @@ impl Summary<'_> {
             let (worse, better) = (before.trial.swept.as_ref()?, after.trial.swept.as_ref()?);
             let subject = format!("with {path} at {better} rather than {worse}, {name}");
             let improvements = improvements(before, after);
-            (!improvements.is_empty())
-                .then(|| Claim::of_improvements(&subject, after, improvements))
+            improvements.first()?;
+            let claim = Claim::of_improvements(&subject, after, improvements).against(before);
+            // Another load is no fix, so it has no cost to name.
+            Some(Claim { winner: claim.winner.filter(|it| it.has_terms_of(before)), ..claim })
         })
     }
 
     /// A sentence on the detector that found every hot key soonest without foresight.
     /// `prefix` goes before a sentence that starts with a trial's name.
     pub fn quickest_detector(&self, prefix: &str) -> Option<String> {
-        let unaided = self.entries.iter().filter(|entry| !entry.trial.setup.foresight);
+        let unaided = self
+            .entries
+            .iter()
+            .filter(|entry| !entry.trial.setup.foresight && !entry.changes_terms());
         let mut times: Vec<(f64, &TrialSummary)> =
             unaided.filter_map(|entry| Some((Metric::Detection.of(entry)?, entry))).collect();
         times.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -201,6 +222,16 @@ impl Summary<'_> {
     }
 }
 
+fn why_no_pass(entry: &TrialSummary) -> Option<String> {
+    let verdict = match entry.trial.verdict.filter(|_| entry.trial.search.is_none())? {
+        Verdict::Pass => return None,
+        Verdict::Fail => "fails",
+        Verdict::Inconclusive => "is inconclusive",
+    };
+    let reasons = entry.reasons();
+    (!reasons.is_empty()).then(|| format!("Why it {verdict}: {}.", reasons.join("; ")))
+}
+
 /// The claim where no other entry is worth comparing with this one.
 fn alone(entry: &TrialSummary) -> Claim<'_> {
     let verdict = match entry.trial.verdict {
@@ -213,7 +244,12 @@ fn alone(entry: &TrialSummary) -> Claim<'_> {
     let words = format!("{}{verdict} {}", entry.mention(), figures(entry));
     let winner = (!entry.trial.setup.mechanisms.is_empty()).then_some(entry);
     let harms = [Metric::Oversold, Metric::Recovery].into_iter();
-    Claim { words, winner, metrics: harms.filter(|m| m.of(entry) > Some(0.0)).collect() }
+    Claim {
+        words,
+        subject: Some(entry),
+        winner,
+        metrics: harms.filter(|m| m.of(entry) > Some(0.0)).collect(),
+    }
 }
 
 fn holds_up_to(entry: &TrialSummary, scale: f64) -> String {
@@ -234,13 +270,16 @@ fn figures(entry: &TrialSummary) -> String {
         None => {}
     }
     let mut clauses = vec![format!("serves {}", Metric::Served.label(entry))];
-    if Metric::P99.of(entry).is_some() {
+    if Metric::P99.of(entry).is_some_and(f64::is_finite)
+        && latency::much_shed(entry.stats()).is_none()
+    {
         clauses[0] += &format!(" with a p99 of {}", Metric::P99.label(entry));
     }
     if Metric::Oversold.of(entry) > Some(0.0) {
         clauses.push(format!("oversells by {}", Metric::Oversold.label(entry)));
     }
-    clauses.extend(Metric::Recovery.of(entry).map(|time| match time {
+    let recovery = Metric::Recovery.of(entry).filter(|&time| time > 0.0 || !entry.fails());
+    clauses.extend(recovery.map(|time| match time {
         0.0 => "rides out the fault".into(),
         f64::INFINITY => "does not recover".into(),
         _ => format!("recovers in {}", Metric::Recovery.show(time)),

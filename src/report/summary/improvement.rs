@@ -1,8 +1,9 @@
 //! In what ways one trial did better than another.
 
+use super::latency::{self, FAST_MS};
 use super::{Metric, TrialSummary};
-use crate::base::figures::{amount, count};
-use crate::results::Audience;
+use crate::base::figures::{amount, count, counted, millis, percent};
+use crate::results::{Audience, Phase, Stats};
 
 /// The figures that a headline may claim, the most important first.
 const CLAIMS: [Metric; 8] = [
@@ -24,36 +25,121 @@ pub struct Improvement {
     pub names_loser: bool,
 }
 
-/// The differences that are large enough to matter and, with rounds, beyond their spread.
+/// A difference is put down to chance within this many standard deviations.
+const CHANCE: f64 = 3.0;
+
+/// The differences that are large enough to matter, beyond chance and, with rounds, beyond their
+/// spread.
 pub fn improvements(before: &TrialSummary, after: &TrialSummary) -> Vec<Improvement> {
     let improvement = |metric: Metric| {
         let (from, to) = (metric.of(before)?, metric.of(after)?);
         // After a search, each trial's other figures come from a different load.
         let comparable = metric == Metric::Headroom || before.trial.search.is_none();
-        let real =
-            comparable && matters(metric, from, to, before) && !metric.overlaps(before, after);
+        let real = comparable
+            && matters(metric, (from, to), before, after)
+            && !metric.overlaps(before, after);
         real.then(|| describe(metric, before, after, (from, to)))
     };
     CLAIMS.into_iter().filter_map(improvement).collect()
 }
 
-fn matters(metric: Metric, from: f64, to: f64, before: &TrialSummary) -> bool {
-    if metric.misses(before, from) && !metric.misses(before, to) {
-        return true;
-    }
+/// Where `after` does clearly worse than `before`: the worst such phase, and how many there are.
+pub fn setback(before: &TrialSummary, after: &TrialSummary) -> Option<String> {
+    let audience = after.trial.audience();
+    let setback = |(old, new): (&Phase, &Phase)| {
+        let (from, to) = (old.of(audience), new.of(audience));
+        let (was, is) = (from.success()?, to.success()?);
+        let during = if after.trial.measured_phases().count() > 1 {
+            format!(" during “{}”", new.name)
+        } else {
+            String::new()
+        };
+        if serves_more(to, from) {
+            let (was_text, is_text) = (percent(was), percent(is));
+            return Some((was - is, format!("success falls from {was_text} to {is_text}{during}")));
+        }
+        // A p99 that is worse in the phase in focus is one of the costs.
+        let (was, is) = (from.latency_ms.p99?, to.latency_ms.p99?);
+        let slower = new.name != after.phase.name && is > FAST_MS && is_faster(after, to, from);
+        slower.then(|| (0.0, format!("p99 rises from {} to {}{during}", millis(was), millis(is))))
+    };
+    let phases = before.trial.measured_phases().zip(after.trial.measured_phases());
+    let setbacks: Vec<_> =
+        phases.filter(|_| before.trial.search.is_none()).filter_map(setback).collect();
+    let (_, worst) = setbacks.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    Some(match setbacks.len() as u64 - 1 {
+        0 => worst.clone(),
+        more => format!("{worst}, and it is worse in {}", counted(more, "more phase")),
+    })
+}
+
+fn matters(
+    metric: Metric,
+    (from, to): (f64, f64),
+    before: &TrialSummary,
+    after: &TrialSummary,
+) -> bool {
     match metric {
         Metric::Headroom => {
             let open_ended = before.least_headroom().search.as_ref().is_some_and(|s| s.at_least);
             to > from * 1.1 && !open_ended
         }
-        Metric::Oversold => to < from,
-        Metric::Served => to - from >= 0.005,
-        Metric::Recovery => to < from * 0.75 && from - to > 0.25,
-        Metric::Oldest => to < from * 0.5 && from - to > 10.0,
-        // Below a millisecond, two runs of one trial differ as much.
-        Metric::P99 => to < from * 0.67 && from - to > 1.0,
-        _ => to < from * 0.8,
+        Metric::Oversold => to < from && (to == 0.0 || beyond_chance(from, to)),
+        Metric::Served => {
+            let reaches_goal = metric.misses(before, from) && !metric.misses(before, to);
+            let unserved = |stats: &Stats| (stats.unserved(), stats.offered);
+            serves_more(before.stats(), after.stats())
+                || reaches_goal && is_rarer(unserved(before.stats()), unserved(after.stats()))
+        }
+        // A trial that fails has not ridden anything out.
+        Metric::Recovery => to < from * 0.75 && from - to > 0.25 && (to > 0.0 || !after.fails()),
+        Metric::Oldest => {
+            let to = to.max(after.trial.setup.cached_for_ms);
+            to < from * 0.5 && from - to > 10.0
+        }
+        Metric::P99 => {
+            from.is_finite()
+                && to.is_finite()
+                && latency::much_shed(after.stats()).is_none()
+                && is_faster(before, before.stats(), after.stats())
+        }
+        Metric::Peak => {
+            let seconds = before.phase.duration_s;
+            to < from * 0.8 && beyond_chance(from * seconds, to * seconds)
+        }
+        _ => to < from * 0.8 && beyond_chance(from, to),
     }
+}
+
+fn serves_more(before: &Stats, after: &Stats) -> bool {
+    after.success().zip(before.success()).is_some_and(|(to, from)| to - from >= 0.005)
+        && is_rarer((before.unserved(), before.offered), (after.unserved(), after.offered))
+}
+
+/// Whether the p99 of `after` is clearly below that of `before`, which are requests of `slower`.
+fn is_faster(slower: &TrialSummary, before: &Stats, after: &Stats) -> bool {
+    let (Some(from), Some(to)) = (before.latency_ms.p99, after.latency_ms.p99) else {
+        return false;
+    };
+    // The generator's own lag is no fault of the trial's. Below a millisecond, two runs of one
+    // trial differ as much.
+    let from = from - slower.trial.generator.lag_p99_ms.unwrap_or(0.0);
+    let slow = |stats: &Stats| {
+        (stats.latency_ms.count_above(to), stats.offered.saturating_sub(stats.shed))
+    };
+    to < from * 0.67 && from - to > 1.0 && is_rarer(slow(before), slow(after))
+}
+
+/// Whether a count of random events is above another by more than chance.
+pub fn beyond_chance(more: f64, fewer: f64) -> bool {
+    more - fewer > CHANCE * (more + fewer).sqrt()
+}
+
+/// Whether the second `(part, whole)` is the smaller share by more than chance.
+fn is_rarer(before: (u64, u64), after: (u64, u64)) -> bool {
+    let [a, of_a, b, of_b] = [before.0, before.1, after.0, after.1].map(|count| count as f64);
+    let share = (a + b) / (of_a + of_b);
+    a / of_a - b / of_b > CHANCE * (share * (1.0 - share) * (1.0 / of_a + 1.0 / of_b)).sqrt()
 }
 
 fn describe(

@@ -1,8 +1,8 @@
 //! The figures by which trials are compared, each defined once.
 
-use super::{Summary, TrialSummary, Unit, range};
-use crate::base::figures::{digits, rate};
-use crate::results::{Audience, Stats};
+use super::{Summary, TrialSummary, Unit, latency, range};
+use crate::base::figures::{digits, percent, rate};
+use crate::results::{Audience, Clause, Trial};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -10,6 +10,7 @@ pub enum Metric {
     /// Of the key group at this index, over all phases.
     GroupServed(usize),
     Shed,
+    /// Each percentile is infinite where failures would make it look fast.
     P50,
     P99,
     P999,
@@ -52,15 +53,15 @@ impl Metric {
             Self::Served => stats.success(),
             Self::GroupServed(index) => trial.groups.get(index)?.stats.success(),
             Self::Shed => all.share(all.shed),
-            Self::P50 => stats.latency_ms.p50,
-            Self::P99 => stats.latency_ms.p99,
-            Self::P999 => stats.latency_ms.p999,
+            Self::P50 | Self::P99 | Self::P999 => {
+                latency::at(self.clause()?, stats, trial.goal.as_ref())
+            }
             Self::Peak => {
                 Some(entry.rate(*entry.phase.demand.iter().max()?, entry.phase.duration_s))
             }
             Self::Skew => trial.skew_in(&entry.phase),
             Self::Stale => ratio(all.stale?, all.ok),
-            Self::Oldest => oldest(&trial.total),
+            Self::Oldest => oldest(trial),
             Self::OriginQueries => Some(each(trial.origin.as_ref()?.queries)),
             Self::OriginPool => Some(each(trial.origin.as_ref()?.peak_in_use.into())),
             Self::Recovery => {
@@ -112,7 +113,8 @@ impl Metric {
     pub fn show(self, value: f64) -> String {
         match self {
             Self::Recovery if value.is_infinite() => "did not recover".into(),
-            Self::Recovery if value == 0.0 => "no new failures".into(),
+            Self::Recovery if value == 0.0 => "stayed healthy".into(),
+            Self::P50 | Self::P99 | Self::P999 if value.is_infinite() => "failures".into(),
             Self::Detection if value.is_infinite() => "missed a key".into(),
             Self::Oldest if value == 0.0 => "never stale".into(),
             Self::Headroom if value == 0.0 => "no scale passed".into(),
@@ -124,38 +126,49 @@ impl Metric {
     /// The entry's figure in words; a dash if it has none.
     pub fn label(self, entry: &TrialSummary) -> String {
         let Some(value) = self.of(entry) else { return "–".into() };
-        match &entry.least_headroom().search {
-            Some(search) if self == Self::Headroom && value > 0.0 => {
-                let found = search.rate.map_or_else(|| self.show(value), rate);
-                if search.at_least { format!("at least {found}") } else { found }
-            }
-            _ if self.bound(entry).is_some_and(|bound| self.show(bound) == self.show(value))
-                && self.misses(entry, value) =>
-            {
-                self.unit().exact(value)
-            }
-            _ => self.show(value),
+        let stats = entry.stats();
+        let search = entry.least_headroom().search.as_ref();
+        if let Some(search) = search.filter(|_| self == Self::Headroom && value > 0.0) {
+            let found = search.rate.map_or_else(|| self.show(value), rate);
+            return if search.at_least { format!("at least {found}") } else { found };
+        }
+        let is_latency = self.clause().and_then(Clause::percentile).is_some();
+        if is_latency && value.is_infinite() {
+            let share = stats.share(stats.failed + stats.timed_out).unwrap_or(0.0);
+            let how = if stats.failed > stats.timed_out { "failed" } else { "timed out" };
+            return format!("{} {how}", percent(share));
+        }
+        let figure = match self.bound(entry).filter(|_| self.misses(entry, value)) {
+            Some(bound) => self.unit().show_beside(value, bound),
+            None => self.show(value),
+        };
+        match latency::much_shed(stats).filter(|_| is_latency) {
+            Some(shed) => format!("{figure} ({} shed)", percent(shed)),
+            None => figure,
+        }
+    }
+
+    /// The clause of a goal that bounds it.
+    fn clause(self) -> Option<Clause> {
+        match self {
+            Self::Served => Some(Clause::Success),
+            Self::P50 => Some(Clause::P50),
+            Self::P99 => Some(Clause::P99),
+            Self::P999 => Some(Clause::P999),
+            Self::Oldest => Some(Clause::Staleness),
+            _ => None,
         }
     }
 
     /// What the entry's goal allows this figure.
     pub fn bound(self, entry: &TrialSummary) -> Option<f64> {
-        let goal = entry.trial.goal.as_ref()?;
-        match self {
-            Self::Served => goal.success,
-            Self::P50 => goal.p50_ms,
-            Self::P99 => goal.p99_ms,
-            Self::P999 => goal.p999_ms,
-            Self::Oldest => goal.staleness_ms,
-            _ => None,
-        }
+        entry.trial.goal.as_ref()?.bound(self.clause()?)
     }
 
     /// Whether `value` is on the wrong side of that bound.
     pub fn misses(self, entry: &TrialSummary, value: f64) -> bool {
-        let beyond =
-            |bound| if self == Self::Served { value < bound - 1e-12 } else { value > bound };
-        self.bound(entry).is_some_and(beyond)
+        let goal = entry.trial.goal.as_ref().zip(self.clause());
+        goal.is_some_and(|(goal, clause)| goal.misses(clause, value))
     }
 
     /// The label, with the spread over the rounds.
@@ -188,9 +201,9 @@ impl Metric {
             Self::Peak => "Busiest node's demand",
             Self::Skew => "Skew: busiest over mean",
             Self::Stale => "Stale answers",
-            Self::Oldest => "Oldest answer",
-            Self::OriginQueries => "Total origin queries",
-            Self::OriginPool => "Most connections in use",
+            Self::Oldest => return format!("Oldest answer{}", summary.overall()),
+            Self::OriginQueries => return format!("Origin queries{}", summary.overall()),
+            Self::OriginPool => return format!("Most connections in use{}", summary.overall()),
             Self::Recovery => "Time to recover",
             Self::Sold => "Units sold",
             Self::Oversold => "Units oversold",
@@ -213,7 +226,6 @@ impl Metric {
             (Self::Served, Audience::All) => "served".into(),
             (Self::P99, _) => "p99".into(),
             (Self::Peak, _) => "busiest node".into(),
-            (Self::OriginQueries, _) => "origin queries".into(),
             (Self::Recovery, _) => "recovery".into(),
             (Self::Oversold, _) => "oversold".into(),
             (Self::Headroom, _) => "headroom".into(),
@@ -223,7 +235,7 @@ impl Metric {
 
     /// The reference line to draw on its chart, and that line's label.
     pub fn limit(self, summary: &Summary) -> Option<(f64, &'static str)> {
-        let first = &summary.entries.first()?;
+        let first = summary.before()?;
         Some(match self {
             Self::P50 | Self::P99 | Self::P999 | Self::Oldest => (self.bound(first)?, "goal"),
             Self::Peak => {
@@ -235,8 +247,10 @@ impl Metric {
     }
 }
 
-fn oldest(stats: &Stats) -> Option<f64> {
-    stats.stale.filter(|_| stats.ok > 0).map(|_| stats.stale_age_ms.max.unwrap_or(0.0))
+/// A cache that met no write was not seen to be fresh.
+fn oldest(Trial { total, setup, .. }: &Trial) -> Option<f64> {
+    let untested = setup.cached_for_ms > 0.0 && total.reads_after_write == 0;
+    total.stale.filter(|_| total.ok > 0 && !untested).map(|_| total.stale_age_ms.max.unwrap_or(0.0))
 }
 
 impl Summary<'_> {

@@ -1,9 +1,12 @@
 //! What a run shows, in figures and words. Every output is a rendering of this.
 
+mod changes;
 mod cost;
 mod headline;
 mod improvement;
+pub mod latency;
 mod metric;
+mod reason;
 mod subtitle;
 mod trial;
 mod unit;
@@ -11,6 +14,7 @@ mod unit;
 pub use headline::Headline;
 pub use improvement::improvements;
 pub use metric::Metric;
+pub use reason::{figure, name};
 pub use trial::TrialSummary;
 pub use unit::Unit;
 
@@ -19,7 +23,6 @@ use crate::results::{Audience, NodeStats, Phase, Role, Run, Slo, Trial, Verdict}
 
 pub struct Summary<'a> {
     pub run: &'a Run,
-    /// The first is the "before".
     pub entries: Vec<TrialSummary>,
     /// The phase that the figures are taken from, unless the run has only one.
     pub focus: Option<String>,
@@ -40,7 +43,8 @@ impl<'a> Summary<'a> {
         let rounds = run.rounds().into_iter().enumerate();
         let mut entries: Vec<TrialSummary> =
             rounds.map(|(index, rounds)| TrialSummary::pool(index, &rounds, name)).collect();
-        let costs: Vec<_> = entries.iter().map(|entry| cost::of(entry, &entries[0])).collect();
+        let before = before(&entries);
+        let costs: Vec<_> = entries.iter().filter_map(|it| Some(cost::of(it, before?))).collect();
         entries.iter_mut().zip(costs).for_each(|(entry, costs)| entry.costs = costs);
         let several = deciding.is_some_and(|(trial, _)| trial.measured_phases().count() > 1);
         Self { run, entries, focus: name.filter(|_| several).map(str::to_owned) }
@@ -51,8 +55,13 @@ impl<'a> Summary<'a> {
         self.run.name.clone() + if self.run.complete { "" } else { " (incomplete)" }
     }
 
+    /// The entry that the others are compared with.
+    pub fn before(&self) -> Option<&TrialSummary> {
+        before(&self.entries)
+    }
+
     pub fn goal(&self) -> Option<&Slo> {
-        self.entries.first()?.trial.goal.as_ref()
+        self.before()?.trial.goal.as_ref()
     }
 
     /// Whose requests the goal, and so the leading figures, are about.
@@ -72,6 +81,11 @@ impl<'a> Summary<'a> {
     /// The words that tie a title to the phase in focus.
     pub fn during(&self) -> String {
         self.focus.as_ref().map(|phase| format!(" during “{phase}”")).unwrap_or_default()
+    }
+
+    /// The words that say that a figure is not for the phase in focus alone.
+    pub fn overall(&self) -> &'static str {
+        if self.focus.is_some() { ", all phases" } else { "" }
     }
 
     /// The entries by name: in a sweep, each name has one for every value, or else just one.
@@ -97,11 +111,16 @@ impl<'a> Summary<'a> {
     }
 }
 
+/// The first that keeps to the scenario's load, faults and goal, or else the first of all.
+fn before(entries: &[TrialSummary]) -> Option<&TrialSummary> {
+    entries.iter().find(|entry| !entry.changes_terms()).or(entries.first())
+}
+
 /// The worst phase of the first trial with a bad one, or else the busiest phase of the first trial.
 fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
     let harm = |trial: &Trial, phase: &Phase| {
         let stats = phase.of(trial.audience());
-        let unmet = stats.missed_goal.max(stats.offered.saturating_sub(stats.ok));
+        let unmet = stats.missed_goal.max(stats.unserved());
         let share = stats.share(unmet).unwrap_or(0.0);
         match &trial.goal {
             Some(goal) => (goal.verdict(stats) != Verdict::Pass).then_some(share),

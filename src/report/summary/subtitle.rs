@@ -1,23 +1,24 @@
 //! What the figures were measured on and against: the subtitle of every picture.
 
-use super::{Summary, TrialSummary, Unit, list};
+use super::{Summary, TrialSummary, Unit, list, name};
 use crate::base::distinct;
 use crate::base::figures::{amount, bytes, counted, percent, rate, seconds};
 use crate::base::text::plain;
-use crate::results::{Audience, Slo};
+use crate::results::{Audience, Clause, Slo};
 
 /// The page's copy of the scenario has the rest.
 const LONGEST_DESCRIPTION: usize = 200;
 
 impl Summary<'_> {
     pub fn subtitle(&self) -> String {
-        let Some(first) = self.entries.first() else { return String::new() };
+        let Some(first) = self.before() else { return String::new() };
         let rounds = self.entries.iter().map(|entry| entry.rounds.len()).max().filter(|&n| n > 0);
         let description = self.run.scenario["description"].as_str().map(plain);
         let sentences = [
             description
                 .map(|text| console::truncate_str(text.trim(), LONGEST_DESCRIPTION, "…").into()),
             Some(self.servers(first)),
+            config(first),
             self.load(first),
             self.goal().map(goal),
             self.foresight(),
@@ -125,20 +126,28 @@ impl Summary<'_> {
     }
 }
 
+/// The lab's settings that are not the server's defaults. A cluster's matter only with a fault.
+fn config(first: &TrialSummary) -> Option<String> {
+    let matters = |name: &str| !name.starts_with("cluster-") || !first.trial.faults.is_empty();
+    let settings = first.trial.setup.config.iter().filter(|(name, _)| matters(name));
+    let settings: Vec<_> = settings.map(|(name, value)| format!("{name} {value}")).collect();
+    (!settings.is_empty()).then(|| format!("Server settings: {}.", settings.join(", ")))
+}
+
 fn goal(goal: &Slo) -> String {
-    let exact = |ms| Unit::Millis.exact(ms);
-    let within = |name: &str, ms: Option<f64>| Some(format!("{name} within {}", exact(ms?)));
-    let clauses = [
-        goal.success.map(|share| format!("{} success", Unit::Share.exact(share))),
-        within("p50", goal.p50_ms),
-        within("p99", goal.p99_ms),
-        within("p99.9", goal.p999_ms),
-        within("staleness", goal.staleness_ms),
-    ];
+    let within = |clause| {
+        Some(format!("{} within {}", name(clause), Unit::Millis.exact(goal.bound(clause)?)))
+    };
+    let mut clauses =
+        Vec::from_iter(goal.success.map(|share| format!("{} success", Unit::Share.exact(share))));
+    clauses.extend(Clause::PERCENTILES.into_iter().chain([Clause::Staleness]).filter_map(within));
+    if goal.lost_writes > 0 {
+        clauses.push(format!("at most {} lost or doubled", counted(goal.lost_writes, "write")));
+    }
     let whose = match goal.of {
         Audience::All => "",
         Audience::Hot => " for hot requests",
         Audience::Bystanders => " for bystanders",
     };
-    format!("Goal{whose}: {}.", clauses.into_iter().flatten().collect::<Vec<_>>().join(", "))
+    format!("Goal{whose}: {}.", clauses.join(", "))
 }

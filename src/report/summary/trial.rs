@@ -20,7 +20,11 @@ pub struct TrialSummary {
 pub struct CostSummary {
     /// The most serious first.
     pub items: Vec<String>,
-    /// Which of them is the stale answers.
+    /// How it changed the load, the faults or the goal.
+    pub terms: Vec<String>,
+    /// What to say if there are no items.
+    pub otherwise: Vec<String>,
+    /// Which of the items is the stale answers.
     pub staleness: Option<usize>,
 }
 
@@ -86,32 +90,19 @@ impl TrialSummary {
         self.trial.verdict == Some(Verdict::Pass)
     }
 
+    pub fn fails(&self) -> bool {
+        self.trial.verdict == Some(Verdict::Fail)
+    }
+
     pub fn generator_bound(&self) -> bool {
         let limit = |warning: &Warning| matches!(warning, Warning::GeneratorLimit { .. });
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Its costs, after the reason for a verdict that its figures do not explain.
+    /// Why it did not pass, what it changed, and its costs.
     pub fn remarks(&self) -> Vec<String> {
-        let costs = self.costs.items.iter().cloned();
-        let none = self.costs.items.is_empty().then(|| "no cost measured".into());
-        self.hidden_reason().into_iter().chain(costs).chain(none).collect()
-    }
-
-    fn hidden_reason(&self) -> Option<String> {
-        if !self.trial.complete {
-            return Some("cut short".into());
-        }
-        if self.generator_bound() && self.trial.verdict != Some(Verdict::Fail) {
-            return Some("the generator was the limit".into());
-        }
-        let passed = self.rounds.iter().filter(|round| round.passes()).count();
-        if (1..self.rounds.len()).contains(&passed) {
-            return Some(format!("passed {passed} of {} rounds", self.rounds.len()));
-        }
-        self.trial
-            .breaches
-            .first()
-            .map(|breach| format!("{:?} in {:?}", breach.clause, breach.phase))
+        let CostSummary { terms, items, otherwise, .. } = &self.costs;
+        let costs = if items.is_empty() { otherwise } else { items };
+        [&self.reasons()[..], terms, costs].concat()
     }
 }

@@ -36,6 +36,11 @@ impl Unit {
         }
     }
 
+    /// A figure that misses `bound`, which it must not be rounded to.
+    pub fn show_beside(self, value: f64, bound: f64) -> String {
+        if self.show(value) == self.show(bound) { self.exact(value) } else { self.show(value) }
+    }
+
     /// Short enough for a tick on an axis.
     pub fn tick(self, value: f64) -> String {
         match self {

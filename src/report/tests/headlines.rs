@@ -1,8 +1,8 @@
 use super::runs::{self, changed};
 use crate::report::summary::Summary;
-use crate::report::{Comparison, table};
-use crate::results::sample::{Spike, overloaded, run, spike};
-use crate::results::{Audience, Run};
+use crate::report::{Comparison, table, tables};
+use crate::results::sample::{Spike, change, overloaded, run, spike};
+use crate::results::{Aspect, Audience, Run, Trial};
 
 #[track_caller]
 fn says(run: &Run, expected: &str) {
@@ -95,9 +95,9 @@ fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
     let limit = Spike { shed: 0.57, ..spike("rate_limit") };
     says(
         &run([overloaded().trial(), limit.trial()]),
-        "no trial meets the goal; rate_limit cuts p99 from 250 ms to 6 ms and cuts the busiest \
-         node's demand from 23,500/s to 8,400/s, but success falls from 62% to 43%. \
-         Its cost: 57% shed, 43% of bystanders served.",
+        "no trial meets the goal; rate_limit cuts the busiest node's demand from 23,500/s to \
+         8,400/s, but success falls from 62% to 43% during “sale”. Its cost: 57% shed, 43% of \
+         bystanders served. Why it fails: misses success in “sale”.",
     );
 }
 
@@ -105,7 +105,8 @@ fn with_no_pass_the_headline_says_so_and_hides_no_loss() {
 fn a_lone_or_unbeaten_trial_gets_its_own_figures() {
     says(
         &run([overloaded().trial()]),
-        "“none” misses the goal: it serves 62% with a p99 of 250 ms.",
+        "“none” misses the goal: it serves 62% with a p99 of 250 ms. Why it fails: misses success \
+         and p99 in “sale”.",
     );
     says(
         &run([spike("none").trial(), spike("same").trial()]),
@@ -119,7 +120,8 @@ fn a_lone_or_unbeaten_trial_gets_its_own_figures() {
 fn a_near_miss_never_reads_as_the_goal() {
     says(
         &run([Spike { p99_ms: 50.3, ..spike("none") }.trial()]),
-        "“none” misses the goal: it serves 100% with a p99 of 50.303 ms.",
+        "“none” misses the goal: it serves 100% with a p99 of 50.303 ms. Why it fails: misses \
+         p99 in “sale”.",
     );
 }
 
@@ -161,4 +163,84 @@ fn a_comparison_names_what_changed_and_says_when_the_loads_differ() {
     let text = Comparison::new(&before, &after).table().replace('\n', " ");
     assert!(text.contains("fix no longer meets the goal"), "{text}");
     assert!(text.contains("“sale” was offered 25,200/s before and 50,400/s after"), "{text}");
+}
+
+#[test]
+fn another_load_or_goal_is_named_and_never_wins() {
+    let under = |name, path, aspect| {
+        let bare = Spike { mechanism: None, ..spike(name) };
+        bare.trial().with(|trial| trial.setup.changes = vec![change(path, aspect)])
+    };
+    let tuned = under("tuned", "phases.0.rate", Aspect::Load);
+    let lax = under("lax", "slo.p99", Aspect::Goal);
+    // Wherever they stand, the "before" is the first entry that keeps to the scenario.
+    let run = run([tuned, overloaded().trial(), lax]);
+    says(
+        &run,
+        "“none” misses the goal: it serves 62% with a p99 of 250 ms. Why it fails: misses success \
+         and p99 in “sale”. Not the scenario's load, faults or goal: tuned and lax.",
+    );
+    let remarks: Vec<_> = Summary::new(&run).entries.iter().map(|it| it.remarks()).collect();
+    assert_eq!(remarks[0], ["changes the load: phases.0.rate at 50 rather than 400"]);
+    assert_eq!(remarks[2], ["changes the goal: slo.p99 at 50 rather than 400"]);
+}
+
+#[test]
+fn capacity_is_a_cost_whichever_entry_changed_it() {
+    let changes = vec![change("origin.connections", Aspect::Capacity)];
+    let cost = |before: Trial, after: Trial| Summary::new(&run([before, after])).headline().caveats;
+    let set = |trial: Trial| trial.with(|trial| trial.setup.changes = changes.clone());
+    assert_eq!(
+        cost(overloaded().trial(), set(spike("fix").trial())),
+        "Its cost: origin.connections at 50 rather than 400."
+    );
+    assert_eq!(
+        cost(set(overloaded().trial()), spike("fix").trial()),
+        "Its cost: origin.connections at 400 rather than 50."
+    );
+}
+
+#[test]
+fn a_phase_in_which_the_winner_is_worse_is_named() {
+    let worse_later = spike("fix").trial().with(|t| t.phases[2].stats = overloaded().trial().total);
+    let run = changed(run([overloaded().trial(), worse_later]), |_, trial| trial.goal = None);
+    let claim = Summary::new(&run).headline().claim;
+    assert!(claim.ends_with(", but success falls from 100% to 65% during “after”"), "{claim}");
+}
+
+#[test]
+fn no_claim_rests_on_a_few_events() {
+    let queries = |name, queries| {
+        let trial = Spike { queries: Some(0), ..spike(name) }.trial();
+        trial.with(|trial| trial.origin.as_mut().unwrap().queries = queries)
+    };
+    let claim =
+        |from, to| Summary::new(&run([queries("none", from), queries("fix", to)])).headline().claim;
+    assert!(claim(3, 2).contains("“none” meets the goal") && claim(9, 2).contains("“none” meets"));
+    assert!(claim(30, 2).ends_with("fix cuts origin queries from 30 to 2"));
+}
+
+#[test]
+fn quick_failures_do_not_read_as_low_latency() {
+    let outage = Spike { timed_out: 0.78, p99_ms: 0.7, ..spike("none") };
+    let run = run([outage.trial()]);
+    assert!(Summary::new(&run).headline().claim.ends_with("misses the goal: it serves 22%"));
+    let text = table(&run);
+    assert!(text.contains("78% timed out") && !text.contains("0.7 ms"), "{text}");
+}
+
+#[test]
+fn no_table_breaks_a_word() {
+    for (name, run) in runs::all() {
+        let text = table(&run);
+        let words: Vec<_> = text.split_whitespace().collect();
+        let summary = Summary::new(&run);
+        for table in tables::overview(&summary).into_iter().chain(tables::findings(&summary)) {
+            let cells = table.rows.iter().flat_map(|row| &row.cells).map(|cell| &cell.text);
+            let texts = cells.chain(table.columns.iter().map(|column| &column.name));
+            for word in texts.flat_map(|text| text.split_whitespace()) {
+                assert!(words.contains(&word), "{name}: {word}\n{text}");
+            }
+        }
+    }
 }

@@ -1,16 +1,16 @@
 use crate::results::Verdict::{Fail, Inconclusive, Pass};
-use crate::results::sample::{Spike, fault, overloaded, run, spike, times};
+use crate::results::sample::{Spike, change, fault, overloaded, run, spike, times};
 use crate::results::*;
 
-fn judged(trial: Trial) -> Trial {
+pub fn judged(trial: Trial) -> Trial {
     trial.with(Trial::judge)
 }
 
-fn healthy() -> Trial {
+pub fn healthy() -> Trial {
     spike("fix").trial()
 }
 
-fn goal(trial: &mut Trial) -> &mut Slo {
+pub fn goal(trial: &mut Trial) -> &mut Slo {
     trial.goal.as_mut().unwrap()
 }
 
@@ -95,36 +95,79 @@ fn peak_and_skew_come_from_the_busiest_phase() {
     assert_eq!((trial.peak, trial.skew), (23_500.0, Some(23_500.0 / 8_400.0)));
 }
 
-fn recoveries(trial: Trial, faults: &[(f64, f64)]) -> Vec<Option<f64>> {
-    let faults = faults.iter().map(|&(from, to)| fault("kill", from, to)).collect();
-    judged(Trial { faults, ..trial }).faults.iter().map(|fault| fault.recovery_s).collect()
+#[test]
+fn skew_leaves_out_replicas_that_nobody_reads() {
+    let idle_replicas = Spike { demand: vec![900, 900, 900, 0, 0, 0], ..spike("none") }.trial();
+    let idle_replicas = idle_replicas.with(|t| t.nodes[3..].iter_mut().for_each(|n| n.demand = 0));
+    assert_eq!(judged(idle_replicas).skew, Some(1.0));
 }
 
 #[test]
-fn recovery_lasts_until_service_is_healthy_for_good() {
-    let kill = [(3.0, 4.0)];
-    assert_eq!(recoveries(healthy(), &kill), [Some(0.0)]);
-    assert_eq!(recoveries(healthy().unhealthy(3.0..4.5), &kill), [Some(1.5)]);
-    assert_eq!(recoveries(healthy().unhealthy(3.0..4.0).unhealthy(5.0..6.0), &kill), [Some(3.0)]);
-    assert_eq!(recoveries(healthy().unhealthy(3.0..99.0), &kill), [None]);
+fn a_failure_names_each_clause_and_its_phase() {
+    let trial = judged(overloaded().trial().with(|trial| {
+        (goal(trial).p90_ms, goal(trial).p95_ms) = (Some(0.1), Some(999.0));
+        trial.counters = Some(Counters { doubled_writes: 2, ..Counters::default() });
+    }));
+    let named: Vec<_> = trial.breaches.iter().map(|it| (it.clause, it.phase.as_deref())).collect();
+    let expected = [
+        (Clause::LostWrites, None),
+        (Clause::P90, Some("calm")),
+        (Clause::Success, Some("sale")),
+        (Clause::P90, Some("sale")),
+        (Clause::P99, Some("sale")),
+        (Clause::P90, Some("after")),
+    ];
+    assert_eq!(named, expected);
+    assert_eq!((trial.breaches[2].measured, trial.breaches[2].bound), (0.62, 0.999));
 }
 
 #[test]
-fn a_fault_is_not_blamed_for_a_later_one_or_with_no_goal_for_a_limiter_at_work() {
-    let twice = healthy().unhealthy(1.0..2.0).unhealthy(6.0..6.5);
-    assert_eq!(recoveries(twice, &[(1.0, 1.5), (6.0, 6.2)]), [Some(1.0), Some(0.5)]);
-    let limited = Spike { shed: 0.5, ..spike("limit") }.trial();
-    assert_eq!(recoveries(limited.clone(), &[(4.0, 5.0)]), [Some(3.0)]);
-    assert_eq!(recoveries(Trial { goal: None, ..limited }, &[(4.0, 5.0)]), [Some(0.0)]);
+fn lag_excuses_neither_errors_nor_a_clause_that_far_more_requests_miss() {
+    let lagging = |trial: Trial| {
+        let sale = |stats: &mut Stats| (stats.missed_goal, stats.lagged) = (2000, 1500);
+        judged(trial.with(|t| sale(&mut t.phases[1].stats))).verdict
+    };
+    assert_eq!(lagging(healthy().with(|t| goal(t).p50_ms = Some(1.0))), Some(Fail));
+    let errors = |stats: &mut Stats| (stats.ok, stats.failed) = (stats.ok - 500, 500);
+    assert_eq!(lagging(healthy().with(|t| errors(&mut t.phases[1].stats))), Some(Fail));
 }
 
 #[test]
-fn with_no_goal_a_stall_without_failures_still_has_a_recovery_time() {
-    let stalled = healthy().with(|trial| {
-        trial.goal = None;
-        trial.intervals[12..16].iter_mut().for_each(|i| i.stats.latency_ms = times(100, 900.0));
-    });
-    assert_eq!(recoveries(stalled, &[(3.0, 4.0)]), [Some(1.0)]);
+fn a_clause_that_was_not_tested_cannot_pass() {
+    let doubts = |change: fn(&mut Trial)| {
+        let trial = judged(healthy().with(|t| goal(t).staleness_ms = Some(100.0)).with(change));
+        assert_eq!(trial.verdict == Some(Pass), trial.doubts().next().is_none());
+        trial.doubts().cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(doubts(|t| t.setup.cached_for_ms = 100.0), []);
+    assert_eq!(
+        doubts(|t| t.setup.cached_for_ms = 101.0),
+        [Warning::TtlAboveBound { ttl_ms: 101.0 }]
+    );
+    assert_eq!(doubts(|t| t.total.reads_after_write = 2), [Warning::TooFewWrites { writes: 2 }]);
+    assert_eq!(
+        doubts(|t| t.phases[1].closed_loop = true),
+        [Warning::ClosedLoop { phase: "sale".into() }]
+    );
+    assert_eq!(doubts(|t| (t.phases[1].closed_loop, goal(t).p99_ms) = (true, None)), []);
+}
+
+#[test]
+fn writes_that_could_not_be_audited_may_all_be_lost() {
+    let allowing = |lost_writes| {
+        let unaudited = Warning::Unaudited { writes: 40, why: Unauditable::NoLiveCopy };
+        let trial = healthy().with(|t| (t.warnings, t.lost_values) = (vec![unaudited], 2));
+        judged(trial.with(|t| goal(t).lost_writes = lost_writes)).verdict.unwrap()
+    };
+    assert_eq!([1, 41, 42].map(allowing), [Fail, Inconclusive, Pass]);
+}
+
+#[test]
+fn a_pass_under_another_load_does_not_pass_the_run_unless_it_is_required() {
+    let lighter = healthy().with(|t| t.setup.changes = vec![change("phases.0.rate", Aspect::Load)]);
+    let run = run([overloaded().trial(), lighter]);
+    assert_eq!([run.outcome(&[]), run.outcome(&["fix".into()])], [Fail, Pass]);
+    assert_eq!(run.only(&["fix".into()]).outcome(&[]), Pass);
 }
 
 #[test]

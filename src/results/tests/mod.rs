@@ -1,3 +1,5 @@
 mod judge;
 mod merge;
+mod monotonic;
+mod recovery;
 mod store;
