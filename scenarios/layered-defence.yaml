@@ -1,27 +1,29 @@
-# The sale is too big for copies alone, and prices change too often for a long L1 TTL.
-# Each layer covers the weakness of another.
+# The sale brings two hot keys: the product's page, which is read, and its count of views, which is
+# written. A cache cannot take writes, and buckets cannot split a page.
 name: layered-defence
-description: No one fix meets the goal; a short L1 cache over copies and a limiter does.
+description: A hot page and a hot counter. No one fix meets the goal; an L1 cache over buckets does.
 
-redis: {shards: 2, limits: {cpu: 10%}}
+redis: {shards: 3, limits: {ops: 3000}}
 
-keys: {pattern: product_detail:$id, count: 20000, size: 1KiB}
+keys:
+  - {name: products, weight: 99, pattern: product_detail:$id, count: 20000, size: 1KiB}
+  - {name: views, pattern: views:$id, count: 20000, kind: counter, writes: 100%}
 
 phases:
-  - {name: calm, duration: 1s, rate: 0.2x}
+  - {name: calm, duration: 1s, rate: 600}
   - name: sale
     duration: 4s
-    rate: 2.8x
-    hot: {key: "product_detail:123456", share: 90%, write_every: 700ms}
+    rate: 12k
+    hot:
+      - {key: "product_detail:123456", share: 60%, write_every: 700ms}
+      - {key: "views:123456", share: 35%}
 
-mitigations:
+mitigations:                      # each has the same setting alone as it has in the layers
   - none
-  - scattering: {copies: 8}       # two shards cannot serve 2.8x, however it is spread
-  - l1_cache: {ttl: 1s}           # serves everything, with prices up to a second old
-  - name: layered
-    l1_cache: {ttl: 50ms}         # takes most reads, and is never far behind
-    single_flight:                # one fetch per app when an entry expires
-    rate_limit: {per_key: 0.5x}   # protects Redis if the cache fails to
-    scattering: {copies: 8}       # spreads what is left
+  - l1_cache: &l1 {ttl: 1s, invalidate: tracking}   # takes the page's reads, and stays fresh
+  - scattering: {copies: 12}      # spreads the page's reads
+  - replicas: {per_shard: 2}      # three nodes for the page's reads, and still one for writes
+  - buckets: &buckets {count: 12} # spreads the counter's writes
+  - {name: layered, l1_cache: *l1, buckets: *buckets}
 
 slo: {success: 99.9%, p99: 50ms, staleness: 200ms}

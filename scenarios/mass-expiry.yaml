@@ -6,16 +6,16 @@ origin: {connections: 120, latency: {min: 80ms, max: 120ms}, timeout: 500ms}
 
 keys:
   pattern: product:$id
-  count: 4000
+  count: 3000
   zipf: 0
-  ttl: 2s
+  ttl: 5s
   expire_together: true
 
 phases:
-  - {name: steady, duration: 8s, rate: 4000}
+  - {name: steady, duration: 11s, rate: 3000}   # long enough for every key to expire
 
 mitigations:
   - none
-  - ttl_jitter: 8s                # each key lives for 2 to 10 s
+  - ttl_jitter: 4s                # each key lives for 5 to 9 s
 
 slo: {success: 99.9%, p99: 250ms}

@@ -15,6 +15,8 @@ const WIDTH: usize = 100;
 /// The least width of a column of prose, and the space after every column.
 const PROSE: usize = 18;
 const GAP: u16 = 2;
+const SHORT: usize = 10;
+const LONG_NAME: usize = 28;
 
 pub fn report(summary: &Summary) -> String {
     let tables = tables::overview(summary).into_iter().chain(tables::findings(summary));
@@ -61,26 +63,36 @@ fn render(table: &Table) -> String {
         if column.figure {
             drawn.set_cell_alignment(CellAlignment::Right);
         }
-        // Prose takes the wrapping, so that short names and figures stay on one line.
-        let narrow = |text: String| text.lines().all(|line| measure_text_width(line) <= 20);
-        let short = table.rows.iter().all(|row| narrow(stacked(&row.cells[index].text, column)));
-        if short && column.name.len() <= 12 {
-            drawn.set_constraint(ColumnConstraint::ContentWidth);
-        } else {
-            // A table grows too wide rather than break a word.
-            let texts = table.rows.iter().map(|row| &row.cells[index].text).chain([&column.name]);
-            let words = texts.flat_map(|text| text.split(' ')).map(measure_text_width);
-            let least = words.max().unwrap_or(0).max(if column.prose { PROSE } else { 0 });
-            let least = Width::Fixed(u16::try_from(least).unwrap_or(u16::MAX).saturating_add(GAP));
-            drawn.set_constraint(ColumnConstraint::LowerBoundary(least));
-        }
+        // A table grows too wide rather than break a word, or part a figure from its unit.
+        let cells = table.rows.iter().map(|row| stacked(&row.cells[index].text, column));
+        let least = cells.map(|text| unbreakable(&text)).chain([longest_word(&column.name)]).max();
+        let least = least.unwrap_or(0).max(if column.prose { PROSE } else { 0 });
+        let least = u16::try_from(least).unwrap_or(u16::MAX).saturating_add(GAP);
+        drawn.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least)));
     }
     output.trim_fmt()
 }
 
-/// Puts a figure's spread on a line of its own, which leaves the prose its room.
+/// The width that a cell needs: all of a short line, and the longest word of any other.
+fn unbreakable(text: &str) -> usize {
+    let needs = |line| measure_text_width(line).min(longest_word(line).max(SHORT));
+    text.lines().map(needs).max().unwrap_or(0)
+}
+
+fn longest_word(text: &str) -> usize {
+    text.split(' ').map(measure_text_width).max().unwrap_or(0)
+}
+
+/// Puts a figure's spread, and each mechanism of a long name, on a line of its own. That leaves the
+/// prose its room.
 fn stacked(text: &str, column: &Column) -> String {
-    if column.figure { text.replace(" (", "\n(") } else { text.to_owned() }
+    if column.figure {
+        text.replace(" (", "\n(")
+    } else if !column.prose && measure_text_width(text) > LONG_NAME {
+        text.replace('+', "+\n")
+    } else {
+        text.to_owned()
+    }
 }
 
 fn wrap(text: &str) -> String {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::improvement::{Improvement, improvements, setback};
+use super::improvement::{improvements, setback};
 use super::trial::CostSummary;
-use super::{Metric, Summary, TrialSummary, latency, list};
+use super::{Metric, Summary, TrialSummary, cost, latency, list};
 use crate::base::figures::amount;
 use crate::results::Verdict;
 
@@ -22,87 +22,79 @@ impl fmt::Display for Headline {
     }
 }
 
-/// A claim, and the entries that it is about.
+/// A claim, and the entry that it is about.
+#[derive(Default)]
 struct Claim<'a> {
     words: String,
-    /// The entry whose figures it gives.
     subject: Option<&'a TrialSummary>,
-    /// That entry, if it is a fix, whose cost must be named.
-    winner: Option<&'a TrialSummary>,
+    /// What the subject costs, if it is a fix.
+    costs: Option<CostSummary>,
     metrics: Vec<Metric>,
 }
 
 impl<'a> Claim<'a> {
-    fn without_winner(words: String) -> Self {
-        Self { words, subject: None, winner: None, metrics: Vec::new() }
-    }
-
-    /// `opening`, then the two most important improvements.
+    /// `opening`, then the two most important improvements of `winner` on `before`.
     fn of_improvements(
         opening: &str,
+        before: &TrialSummary,
         winner: &'a TrialSummary,
-        improvements: Vec<Improvement>,
-    ) -> Self {
-        let mut improvements: Vec<Improvement> = improvements.into_iter().take(2).collect();
+    ) -> Option<Self> {
+        let mut improvements = improvements(before, winner);
         // A clause that names the loser ends the sentence.
-        if improvements.first().is_some_and(|improvement| improvement.names_loser) {
-            improvements.truncate(1);
-        }
-        let clauses: Vec<&str> =
-            improvements.iter().map(|improvement| improvement.words.as_str()).collect();
-        let words = format!("{opening} {}", clauses.join(" and "));
-        Self {
-            words,
-            subject: Some(winner),
-            winner: Some(winner),
-            metrics: improvements.iter().map(|it| it.metric).collect(),
-        }
+        improvements.truncate(if improvements.first()?.names_loser { 1 } else { 2 });
+        let clauses: Vec<&str> = improvements.iter().map(|it| it.words.as_str()).collect();
+        let claim = Self::of_win(format!("{opening} {}", clauses.join(" and ")), before, winner);
+        Some(Self { metrics: improvements.iter().map(|it| it.metric).collect(), ..claim })
     }
 
-    /// Adds where the winner does worse than `before`.
-    fn against(mut self, before: &TrialSummary) -> Self {
-        let setback = self.winner.and_then(|winner| setback(before, winner));
-        self.words.extend(setback.map(|words| format!(", but {words}")));
-        self
+    /// `words`, then where `winner` does worse than `before`.
+    fn of_win(mut words: String, before: &TrialSummary, winner: &'a TrialSummary) -> Self {
+        words.extend(setback(before, winner).map(|setback| format!(", but {setback}")));
+        // Another load is no fix, so it has no cost to name.
+        let costs = winner.has_terms_of(before).then(|| cost::of(winner, before));
+        Self { words, subject: Some(winner), costs, metrics: Vec::new() }
+    }
+
+    fn cost(&self) -> Option<String> {
+        let CostSummary { items, staleness, .. } = self.costs.as_ref()?;
+        // If the claim is about staleness, name the other costs instead.
+        let claimed =
+            staleness.filter(|_| self.metrics.contains(&Metric::Oldest) && items.len() > 1);
+        let others = items.iter().enumerate().filter(|&(index, _)| Some(index) != claimed);
+        let costs: Vec<_> = others.map(|(_, cost)| cost.as_str()).take(2).collect();
+        let costs = if costs.is_empty() { "none measured".into() } else { costs.join("; ") };
+        Some(format!("Its cost: {costs}."))
     }
 }
 
 impl Summary<'_> {
     pub fn headline(&self) -> Headline {
         let claim = match self.before() {
-            None => Claim::without_winner("no trial was measured".into()),
+            None => Claim { words: "no trial was measured".into(), ..Claim::default() },
             Some(before) => self.sweep_claim().unwrap_or_else(|| self.comparison_claim(before)),
         };
-        let mut caveats = Vec::from_iter(claim.winner.map(|winner| {
-            // If the claim is about staleness, name the other costs instead.
-            let CostSummary { items, staleness, .. } = &winner.costs;
-            let claimed =
-                staleness.filter(|_| claim.metrics.contains(&Metric::Oldest) && items.len() > 1);
-            let others = items.iter().enumerate().filter(|&(index, _)| Some(index) != claimed);
-            let costs: Vec<_> = others.map(|(_, cost)| cost.as_str()).take(2).collect();
-            format!(
-                "Its cost: {}.",
-                if costs.is_empty() { "none measured".into() } else { costs.join("; ") }
-            )
-        }));
-        let passing = self.before().filter(|first| first.passes() && first.trial.search.is_none());
-        let outdone = passing.filter(|first| claim.winner.is_some_and(|w| w.index != first.index));
-        caveats.extend(claim.subject.and_then(why_no_pass));
-        caveats.extend(outdone.map(|first| format!("{} already meets the goal.", first.mention())));
-        let unlike = self.entries.iter().filter(|entry| entry.changes_terms());
-        let unlike: Vec<String> = unlike.map(TrialSummary::mention).collect();
-        if !unlike.is_empty() {
-            caveats.push(format!("Not the scenario's load, faults or goal: {}.", list(&unlike)));
-        }
-        caveats.extend(self.quickest_detector("Detection: "));
-        let bound = self.entries.iter().filter(|entry| entry.generator_bound());
-        let bound: Vec<String> = bound.map(TrialSummary::mention).collect();
-        if !bound.is_empty() {
-            caveats.push(format!("The generator could not keep up in {}.", list(&bound)));
-        }
+        let outdone = self.before().filter(|before| {
+            let has_rival = claim.subject.is_some_and(|it| it.index != before.index);
+            has_rival && claim.costs.is_some() && before.passes() && before.trial.search.is_none()
+        });
+        let those = |test: fn(&TrialSummary) -> bool| {
+            let entries = self.entries.iter().filter(|entry| test(entry));
+            let names: Vec<String> = entries.map(TrialSummary::mention).collect();
+            (!names.is_empty()).then(|| list(&names))
+        };
+        let caveats = [
+            claim.cost(),
+            claim.subject.and_then(why_no_pass),
+            outdone.map(|before| format!("{} already meets the goal.", before.mention())),
+            those(TrialSummary::changes_terms)
+                .map(|names| format!("Not the scenario's load, faults or goal: {names}.")),
+            self.quickest_detector("Detection: "),
+            those(TrialSummary::generator_bound)
+                .map(|names| format!("The generator could not keep up in {names}.")),
+        ];
         Headline {
             claim: format!("{}: {}", self.run_name(), claim.words),
-            caveats: caveats.join(" "),
+            caveats: caveats.into_iter().flatten().collect::<Vec<_>>().join(" "),
             metrics: claim.metrics,
         }
     }
@@ -110,27 +102,21 @@ impl Summary<'_> {
     /// `before` against the first that passes, or else the one that served most.
     fn comparison_claim<'s>(&'s self, before: &'s TrialSummary) -> Claim<'s> {
         let Some(after) = self.best_rival(before) else { return alone(before) };
-        let improvements = improvements(before, after);
-        let name = after.mention();
+        let (name, other) = (after.mention(), before.mention());
         let opening = self.unmet(before);
-        if !improvements.is_empty() {
-            let opening = format!("{opening}{name}");
-            return Claim::of_improvements(&opening, after, improvements).against(before);
-        }
-        if !before.rounds.is_empty() && !after.rounds.is_empty() {
+        if let Some(claim) = Claim::of_improvements(&format!("{opening}{name}"), before, after) {
+            claim
+        } else if !before.rounds.is_empty() && !after.rounds.is_empty() {
             let words =
-                format!("{name} is not clearly better than {} over the rounds", before.mention());
-            return Claim::without_winner(format!("{opening}{words}"));
+                format!("{opening}{name} is not clearly better than {other} over the rounds");
+            Claim { words, ..Claim::default() }
+        } else if after.passes() && before.fails() {
+            Claim::of_win(format!("{name} meets the goal, and {other} does not"), before, after)
+        } else {
+            let figures = figures(before);
+            let words = format!("{opening}nothing clearly improves on {other}, which {figures}");
+            Claim { words, subject: Some(before), ..Claim::default() }
         }
-        if after.passes() && before.fails() {
-            let words = format!("{name} meets the goal, and {} does not", before.mention());
-            return Claim { words, subject: Some(after), winner: Some(after), metrics: Vec::new() }
-                .against(before);
-        }
-        let name = before.mention();
-        let figures = figures(before);
-        let words = format!("{opening}nothing clearly improves on {name}, which {figures}");
-        Claim { subject: Some(before), ..Claim::without_winner(words) }
     }
 
     /// What opens a claim where no trial on the terms of `before` passes.
@@ -191,11 +177,7 @@ impl Summary<'_> {
             let name = &after.trial.name;
             let (worse, better) = (before.trial.swept.as_ref()?, after.trial.swept.as_ref()?);
             let subject = format!("with {path} at {better} rather than {worse}, {name}");
-            let improvements = improvements(before, after);
-            improvements.first()?;
-            let claim = Claim::of_improvements(&subject, after, improvements).against(before);
-            // Another load is no fix, so it has no cost to name.
-            Some(Claim { winner: claim.winner.filter(|it| it.has_terms_of(before)), ..claim })
+            Claim::of_improvements(&subject, before, after)
         })
     }
 
@@ -242,12 +224,12 @@ fn alone(entry: &TrialSummary) -> Claim<'_> {
         None => "",
     };
     let words = format!("{}{verdict} {}", entry.mention(), figures(entry));
-    let winner = (!entry.trial.setup.mechanisms.is_empty()).then_some(entry);
+    let costs = (!entry.trial.setup.mechanisms.is_empty()).then(|| entry.costs.clone());
     let harms = [Metric::Oversold, Metric::Recovery].into_iter();
     Claim {
         words,
         subject: Some(entry),
-        winner,
+        costs,
         metrics: harms.filter(|m| m.of(entry) > Some(0.0)).collect(),
     }
 }

@@ -233,12 +233,12 @@ fn quick_failures_do_not_read_as_low_latency() {
 fn no_table_breaks_a_word() {
     for (name, run) in runs::all() {
         let text = table(&run);
-        let words: Vec<_> = text.split_whitespace().collect();
+        let words: Vec<_> = text.split([' ', '\n', '+']).collect();
         let summary = Summary::new(&run);
         for table in tables::overview(&summary).into_iter().chain(tables::findings(&summary)) {
             let cells = table.rows.iter().flat_map(|row| &row.cells).map(|cell| &cell.text);
             let texts = cells.chain(table.columns.iter().map(|column| &column.name));
-            for word in texts.flat_map(|text| text.split_whitespace()) {
+            for word in texts.flat_map(|text| text.split([' ', '+'])) {
                 assert!(words.contains(&word), "{name}: {word}\n{text}");
             }
         }
