@@ -169,28 +169,25 @@ pub fn capped_time(seconds: f64) -> Duration {
     Duration::from_secs_f64(seconds.min(LONGEST_TIME.as_secs_f64()))
 }
 
-/// Reads `250ms`, `1.5s` or `1m 30s`. The error says how to write it.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    // Without a unit, `5M` is neither five minutes nor five million of anything.
-    match (text.trim().parse::<f64>(), humantime::parse_duration(&text.trim().replace('_', ""))) {
-        (Ok(0.0), _) => Ok(Duration::ZERO),
-        (Ok(bare @ 0.0..1e12), _) => {
-            Err(format!("a duration needs a unit; write `{bare}s` or `{bare}ms`"))
-        }
-        (_, Ok(_)) if text.contains('M') => {
-            Err(format!("{} would be months; write `m` for minutes", quote(text)))
-        }
-        (_, Ok(duration)) if duration <= LONGEST_TIME => Ok(duration),
-        (_, Ok(_)) => Err(format!("{} is over the limit of 365 days", quote(text))),
-        _ => Err(format!("expected a duration such as `250ms` or `5s`, found {}", quote(text))),
-    }
-}
-
 impl Word for Duration {
     const NAME: &str = "Duration";
 
+    /// Reads `250ms`, `1.5s` or `1m 30s`.
     fn parse(text: &str) -> Result<Self, String> {
-        parse_duration(text)
+        // Without a unit, `5M` is neither five minutes nor five million of anything.
+        match (text.trim().parse::<f64>(), humantime::parse_duration(&text.trim().replace('_', "")))
+        {
+            (Ok(0.0), _) => Ok(Duration::ZERO),
+            (Ok(bare @ 0.0..1e12), _) => {
+                Err(format!("a duration needs a unit; write `{bare}s` or `{bare}ms`"))
+            }
+            (_, Ok(_)) if text.contains('M') => {
+                Err(format!("{} would be months; write `m` for minutes", quote(text)))
+            }
+            (_, Ok(duration)) if duration <= LONGEST_TIME => Ok(duration),
+            (_, Ok(_)) => Err(format!("{} is over the limit of 365 days", quote(text))),
+            _ => Err(format!("expected a duration such as `250ms` or `5s`, found {}", quote(text))),
+        }
     }
 
     fn write(&self) -> Value {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::output::{note, print};
-use super::{CliError, Exit, ScenarioArgs};
+use super::{CliError, ScenarioArgs};
 use crate::base::figures::{bytes, counted, percent, seconds};
 use crate::base::text::plain;
 use crate::scenario::{Pace, Plan, Scenario, TrialPlan};
@@ -15,8 +15,8 @@ const START_CLUSTER: Duration = Duration::from_secs(3);
 const MEASURE_CAPACITY: Duration = Duration::from_secs(6);
 const TOP_KEYS: usize = 3;
 
-pub fn execute(args: &ScenarioArgs) -> Result<Exit, CliError> {
-    let plan = Plan::new(&args.source()?, &args.overrides()).map_err(CliError::refused)?;
+pub fn execute(args: &ScenarioArgs) -> Result<(), CliError> {
+    let plan = args.plan(None, None)?;
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let scenario = &plan.scenario;
     let mut lines = vec![format!(
@@ -26,19 +26,16 @@ pub fn execute(args: &ScenarioArgs) -> Result<Exit, CliError> {
         seconds(time(&plan).as_secs_f64())
     )];
     lines.extend(phases(scenario));
-    lines.extend(
-        scenario
-            .faults
-            .iter()
-            .map(|fault| format!("\nAt {}: {}", seconds(fault.at.as_secs_f64()), fault.action)),
-    );
+    for fault in &scenario.faults {
+        lines.push(format!("\nAt {}: {}", seconds(fault.at.as_secs_f64()), fault.action));
+    }
     lines.push("\nTrials, with the most memory that each could take:".into());
     let width =
         plan.trials.iter().map(|trial| trial.mitigation.name.chars().count()).max().unwrap_or(0);
     for trial in &plan.trials {
         lines.push(format!("  {:width$}  {}", trial.mitigation.name, needs(trial)?));
     }
-    print(lines.join("\n")).map(|()| Exit::Done)
+    print(lines.join("\n"))
 }
 
 fn time(plan: &Plan) -> Duration {

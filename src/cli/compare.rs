@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::exit::{CliError, Exit};
+use super::CliError;
 use super::output::{note, print_styled};
 use crate::report::Comparison;
 use crate::results::Run;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// The report folder of the earlier run
     before: PathBuf,
@@ -18,7 +18,7 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, CliError> {
+pub fn execute(args: &Args) -> Result<(), CliError> {
     let before = Run::open(&args.before).map_err(CliError::refused)?;
     let after = Run::open(&args.after).map_err(CliError::refused)?;
     let comparison = Comparison::new(&before, &after);
@@ -27,5 +27,5 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
         comparison.write(dir)?;
         note(format_args!("\nPicture: {}", dir.join("compare.png").display()));
     }
-    Ok(Exit::Done)
+    Ok(())
 }

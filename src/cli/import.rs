@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
+use super::CliError;
 use super::output::{note, print};
-use super::{CliError, Exit};
 use crate::capture::import::{Input, import};
 
 const STDIN: &str = "-";
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// MONITOR logs (one per node), lists of keys or Twitter cache traces; `-` is stdin
     #[arg(value_name = "FILE", default_value = STDIN)]
@@ -20,7 +20,7 @@ pub struct Args {
     replay: bool,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, CliError> {
+pub fn execute(args: &Args) -> Result<(), CliError> {
     let trace = args.replay.then(|| TraceFile::place(&args.files)).transpose()?;
     let replay = trace.as_ref().map(|trace| trace.name.to_string_lossy());
     let inputs = args.files.iter().map(|path| open(path)).collect::<Result<_, _>>()?;
@@ -29,8 +29,7 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
     for text in &imported.notes {
         note(format_args!("note: {text}"));
     }
-    print(imported.scenario)?;
-    Ok(Exit::Done)
+    print(imported.scenario)
 }
 
 fn open(path: &Path) -> Result<Input, CliError> {

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::exit::{CliError, Exit};
+use super::CliError;
 use crate::results::Run;
 use crate::run::Folder;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// The report folder of each slice, in any order
     #[arg(value_name = "DIR", required = true)]
@@ -16,7 +16,7 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, CliError> {
+pub fn execute(args: &Args) -> Result<(), CliError> {
     let slices: Result<Vec<Run>, _> = args.slices.iter().map(|dir| Run::open(dir)).collect();
     let run = Run::merge(&slices.map_err(CliError::refused)?).map_err(|error| {
         match error.position() {

@@ -1,25 +1,22 @@
-//! The command line: one file per command.
+//! The command line.
 
 mod check;
 mod compare;
-mod completions;
-mod consent;
 mod exit;
 mod headroom;
 mod import;
-mod list;
 mod merge;
 mod metrics;
-mod new;
 mod output;
+mod print;
 mod progress;
 mod report;
 mod run;
 mod scan;
-mod schema;
 mod source;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Parser, Subcommand};
+use clap_complete::Shell;
 pub use exit::{CliError, Exit};
 use output::note;
 pub use source::ScenarioArgs;
@@ -27,14 +24,14 @@ pub use source::ScenarioArgs;
 use crate::base::hide_passwords;
 
 /// Replays a hot-key incident against real Redis, once per mitigation.
-#[derive(Debug, Parser)]
+#[derive(Parser)]
 #[command(name = "hotshard", version)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
 }
 
-#[derive(Debug, Subcommand)]
+#[derive(Subcommand)]
 enum Command {
     /// Run every trial of a scenario, print the table and write the report
     Run(run::Args),
@@ -45,7 +42,11 @@ enum Command {
     /// Show the built-in scenarios
     List,
     /// Print a commented scenario to edit
-    New(new::Args),
+    New {
+        /// The built-in to start from (see `hotshard list`)
+        #[arg(default_value = "flash-sale")]
+        built_in: String,
+    },
     /// Draw a report again from its result.json
     Report(report::Args),
     /// Set two runs side by side, before and after
@@ -59,7 +60,10 @@ enum Command {
     /// Print the JSON Schema of a scenario, for editors
     Schema,
     /// Print a shell's completion script
-    Completions(completions::Args),
+    Completions {
+        /// The shell to write them for
+        shell: Shell,
+    },
 }
 
 impl Cli {
@@ -73,23 +77,29 @@ impl Cli {
 
     /// Runs the command, and says on stderr why if it stopped short.
     pub fn execute(self) -> Exit {
-        let ended = match self.command {
-            Command::Run(args) => run::execute(&args),
-            Command::Headroom(args) => headroom::execute(&args),
-            Command::Check(args) => check::execute(&args),
-            Command::List => list::execute(),
-            Command::New(args) => new::execute(&args),
-            Command::Report(args) => report::execute(&args),
-            Command::Compare(args) => compare::execute(&args),
-            Command::Merge(args) => merge::execute(&args),
-            Command::Import(args) => import::execute(&args),
-            Command::Scan(args) => scan::execute(&args),
-            Command::Schema => schema::execute(),
-            Command::Completions(args) => completions::execute(&args, Self::command()),
-        };
-        ended.unwrap_or_else(|error| {
+        self.command.execute().unwrap_or_else(|error| {
             note(format_args!("error: {}", error.message));
             error.exit
         })
+    }
+}
+
+impl Command {
+    fn execute(self) -> Result<Exit, CliError> {
+        match self {
+            Self::Run(args) => return run::execute(&args),
+            Self::Headroom(args) => return headroom::execute(&args),
+            Self::Check(args) => check::execute(&args)?,
+            Self::List => print::list()?,
+            Self::New { built_in } => print::new(&built_in)?,
+            Self::Report(args) => report::execute(&args)?,
+            Self::Compare(args) => compare::execute(&args)?,
+            Self::Merge(args) => merge::execute(&args)?,
+            Self::Import(args) => import::execute(&args)?,
+            Self::Scan(args) => scan::execute(&args)?,
+            Self::Schema => print::schema()?,
+            Self::Completions { shell } => print::completions(shell)?,
+        }
+        Ok(Exit::Done)
     }
 }

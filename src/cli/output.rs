@@ -1,7 +1,8 @@
-//! All that a command prints. Text from a scenario, a result or a server never acts on the terminal.
+//! All that a command prints or asks. Text from a scenario, a result or a server never acts on the
+//! terminal.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
@@ -41,4 +42,16 @@ pub fn print_json(value: &impl Serialize) -> Result<(), CliError> {
 /// Prints lines of text on stderr. If that is closed there is nobody left to tell.
 pub fn note(text: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{}", plain_lines(text));
+}
+
+/// Asks before anything is sent. False if there is no terminal to ask on.
+pub async fn confirm(statement: &str) -> bool {
+    if !io::stdin().is_terminal() {
+        return false;
+    }
+    note(format_args!("{statement} Go on? [y/N]"));
+    let (sender, answer) = tokio::sync::oneshot::channel();
+    // A thread of its own, which Ctrl-C need not wait for.
+    std::thread::spawn(|| sender.send(io::stdin().lines().next()));
+    matches!(answer.await, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
 }

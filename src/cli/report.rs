@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::exit::{CliError, Exit};
+use super::CliError;
 use super::output::{note, print_styled};
 use crate::report;
 use crate::results::Run;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// A report folder, or its result.json
     dir: PathBuf,
@@ -16,7 +16,7 @@ pub struct Args {
     only: Vec<String>,
 }
 
-pub fn execute(args: &Args) -> Result<Exit, CliError> {
+pub fn execute(args: &Args) -> Result<(), CliError> {
     let run = Run::open(&args.dir).map_err(CliError::refused)?;
     let mut names: Vec<&str> = run.trials.iter().map(|trial| trial.name.as_str()).collect();
     names.sort_unstable();
@@ -35,11 +35,11 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
 }
 
 /// Writes the report's files, then prints its table.
-pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<Exit, CliError> {
+pub(super) fn draw(run: &Run, only: &[String], dir: &Path) -> Result<(), CliError> {
     report::write_only(run, only, dir)?;
     print_styled(report::table(&run.only(only)))?;
     note(format_args!("\nReport: {}", dir.join("report.html").display()));
-    Ok(Exit::Done)
+    Ok(())
 }
 
 impl From<report::Error> for CliError {

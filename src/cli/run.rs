@@ -6,9 +6,8 @@ use std::time::SystemTime;
 
 use clap::value_parser;
 
-use super::consent::confirm;
 use super::metrics::{self, Metrics};
-use super::output::{note, print_json, print_styled};
+use super::output::{confirm, note, print_json, print_styled};
 use super::progress::Progress;
 use super::{CliError, Exit, ScenarioArgs};
 use crate::base::hide_passwords;
@@ -16,12 +15,12 @@ use crate::base::runtime::clock;
 use crate::report;
 use crate::results::Verdict;
 use crate::run::{self, Event, Finished, Mode, Options};
-use crate::scenario::{Overrides, Plan, Slice};
+use crate::scenario::{Plan, Slice};
 
 const MAX_THREADS: i64 = 1024;
 const MAX_ROUNDS: i64 = 100;
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     pub source: ScenarioArgs,
@@ -65,12 +64,7 @@ pub struct Args {
 
 impl Args {
     pub fn plan(&self) -> Result<Plan, CliError> {
-        let overrides = Overrides {
-            sweep: self.sweep.clone(),
-            sliced: self.slice.map(|slice| slice.of),
-            ..self.source.overrides()
-        };
-        let plan = Plan::new(&self.source.source()?, &overrides).map_err(CliError::refused)?;
+        let plan = self.source.plan(self.sweep.clone(), self.slice)?;
         for name in &self.require {
             match plan.trials.iter().find(|trial| trial.mitigation.name == *name) {
                 Some(trial) if trial.scenario.slo.is_some() => {}
@@ -118,7 +112,9 @@ pub(super) fn run_plan(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, Cli
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let metrics = args.metrics.map(Metrics::serve).transpose()?;
     let progress = Progress::new(args.quiet).map_err(CliError::unavailable)?;
-    metrics.iter().for_each(|metrics| progress.say(format!("Metrics are at {}", metrics.url())));
+    if let Some(metrics) = &metrics {
+        progress.say(format!("Metrics are at {}", metrics.endpoint.url));
+    }
     let observer = |event: Event<'_>| {
         progress.observe(event);
         metrics.iter().for_each(|metrics| metrics.observe(event));

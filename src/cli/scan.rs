@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::consent::confirm;
-use super::output::{print_json, print_styled};
+use super::output::{confirm, print_json, print_styled};
 use super::{CliError, Exit};
 use crate::base::os::Interrupt;
 use crate::base::runtime::clock;
 use crate::base::spelling::Word;
-use crate::base::units::{Share, parse_duration};
+use crate::base::units::Share;
 use crate::base::{Address, ServerUrl};
 use crate::capture::probe::{self, MOST_KEYS};
 use crate::capture::scan::{self, Method, Only, Options};
@@ -22,7 +21,7 @@ const DURATION: Duration = Duration::from_secs(2);
 const LONGEST: Duration = Duration::from_secs(600);
 const SLOWEST_PACE: Share = Share::new(0.001);
 
-#[derive(Debug, clap::Args)]
+#[derive(clap::Args)]
 pub struct Args {
     /// The server, or any node of a cluster: redis://[user:password@]host[:port][/database],
     /// rediss:// or unix://. REDISCLI_AUTH can hold the password
@@ -88,10 +87,12 @@ impl Args {
 
     fn connector(&self) -> Result<Connector, CliError> {
         let url = self.url.parse::<ServerUrl>().map_err(CliError::refused)?.or_password_from_env();
-        let ca = self.tls_ca.clone();
-        let cert = self.tls_cert.clone();
-        let key = self.tls_key.clone();
-        let files = Tls { ca, cert, key, server_name: self.tls_server_name.clone() };
+        let files = Tls {
+            ca: self.tls_ca.clone(),
+            cert: self.tls_cert.clone(),
+            key: self.tls_key.clone(),
+            server_name: self.tls_server_name.clone(),
+        };
         if !url.tls && files != Tls::default() {
             return Err(CliError::refused("the --tls flags need a URL that starts with rediss://"));
         }
@@ -102,7 +103,7 @@ impl Args {
     }
 }
 
-pub fn execute(args: &Args) -> Result<Exit, CliError> {
+pub fn execute(args: &Args) -> Result<(), CliError> {
     let options = args.options()?;
     let connector = args.connector()?;
     let findings = clock::block_on(async {
@@ -112,11 +113,7 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
         Ok::<_, CliError>(scan::scan(&cluster, options, &interrupt).await?)
     })
     .map_err(CliError::unavailable)??;
-    match args.json {
-        true => print_json(&findings)?,
-        false => print_styled(findings)?,
-    }
-    Ok(Exit::Done)
+    if args.json { print_json(&findings) } else { print_styled(findings) }
 }
 
 /// Nothing is sent to an address that is not loopback until the user has agreed.
@@ -132,7 +129,7 @@ async fn reach(mut connector: Connector, replicas: bool) -> Result<Cluster, CliE
         connector.allow_remote = true;
         reached = scan::reach(connector, replicas).await;
     }
-    Ok(reached.map_err(scan::Error::from)?)
+    reached.map_err(|error| CliError::unavailable(in_flags(&error)))
 }
 
 impl From<scan::Error> for CliError {
@@ -163,7 +160,7 @@ fn in_flags(error: &client::Error) -> String {
 
 fn parse_length(text: &str) -> Result<Duration, String> {
     let within = |length: &Duration| (Duration::from_millis(1)..=LONGEST).contains(length);
-    Some(parse_duration(text)?).filter(within).ok_or_else(|| "expected 1ms to 10m".into())
+    Some(Duration::parse(text)?).filter(within).ok_or_else(|| "expected 1ms to 10m".into())
 }
 
 fn parse_pace(text: &str) -> Result<Share, String> {

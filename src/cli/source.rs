@@ -1,11 +1,10 @@
 //! The arguments that name a scenario and change it.
 
-use clap::Args;
-
 use super::CliError;
-use crate::scenario::{Overrides, Source};
+use crate::scenario::{Overrides, Plan, Slice, Source};
 
-#[derive(Args, Clone)]
+// No `Debug`, because `--url` and `--set` may hold a password.
+#[derive(clap::Args)]
 pub struct ScenarioArgs {
     /// A scenario file, or the name of a built-in (see `hotshard list`)
     pub scenario: String,
@@ -27,25 +26,18 @@ pub struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
-    pub fn source(&self) -> Result<Source, CliError> {
-        Source::open(&self.scenario).map_err(CliError::refused)
-    }
-
-    pub fn overrides(&self) -> Overrides {
-        Overrides {
+    /// `sweep` and `slice` are flags that only a run has.
+    pub fn plan(&self, sweep: Option<String>, slice: Option<Slice>) -> Result<Plan, CliError> {
+        let source = Source::open(&self.scenario).map_err(CliError::refused)?;
+        let overrides = Overrides {
             only: self.only.iter().map(|name| name.trim().to_owned()).collect(),
             url: self.url.clone(),
             scale: self.scale,
             set: self.set.clone(),
             seed: self.seed,
-            ..Overrides::default()
-        }
-    }
-}
-
-/// Leaves out `--url` and `--set`, which may hold a password.
-impl std::fmt::Debug for ScenarioArgs {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ScenarioArgs").field("scenario", &self.scenario).finish_non_exhaustive()
+            sweep,
+            sliced: slice.map(|slice| slice.of),
+        };
+        Plan::new(&source, &overrides).map_err(CliError::refused)
     }
 }

@@ -25,21 +25,17 @@ const EXCHANGE_TIMEOUT: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 
 pub struct Endpoint {
-    address: SocketAddr,
+    pub url: String,
     /// The thread ends when this is dropped.
     _open: oneshot::Sender<Infallible>,
 }
 
 impl Endpoint {
     pub fn open(address: SocketAddr, registry: Registry) -> io::Result<Self> {
-        let listener = std::net::TcpListener::bind(address)?;
-        listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let listener = {
-            let _inside = runtime.enter();
-            TcpListener::from_std(listener)?
-        };
-        let (address, (_open, closed)) = (listener.local_addr()?, oneshot::channel());
+        let listener = runtime.block_on(TcpListener::bind(address))?;
+        let url = format!("http://{}{PATH}", listener.local_addr()?);
+        let (_open, closed) = oneshot::channel();
         thread::Builder::new().name("metrics".into()).spawn(move || {
             let clients = stream::poll_fn(|context| listener.poll_accept(context).map(Some));
             let clients = clients.take_until(closed);
@@ -51,11 +47,7 @@ impl Endpoint {
                 },
             ));
         })?;
-        Ok(Self { address, _open })
-    }
-
-    pub fn url(&self) -> String {
-        format!("http://{}{PATH}", self.address)
+        Ok(Self { url, _open })
     }
 }
 

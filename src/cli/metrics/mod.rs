@@ -29,7 +29,7 @@ pub struct Metrics {
     demand: Series<4, Counter>,
     capacity: Series<1, Gauge<f64, AtomicU64>>,
     origin_queries: Series<1, Counter>,
-    endpoint: Endpoint,
+    pub endpoint: Endpoint,
 }
 
 impl Metrics {
@@ -49,10 +49,6 @@ impl Metrics {
                 ))
             })?,
         })
-    }
-
-    pub fn url(&self) -> String {
-        self.endpoint.url()
     }
 
     pub fn observe(&self, event: Event<'_>) {
