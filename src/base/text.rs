@@ -55,3 +55,8 @@ pub fn acts(letter: char) -> bool {
 pub fn plain_lines(text: impl ToString) -> String {
     text.to_string().split('\n').map(plain).collect::<Vec<_>>().join("\n")
 }
+
+/// `stem`, `stem-2`, `stem-3` and so on, for finding a name that is free.
+pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
+    std::iter::once(stem.to_owned()).chain((2..).map(move |number| format!("{stem}-{number}")))
+}

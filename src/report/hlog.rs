@@ -3,17 +3,15 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use crate::base::text::numbered;
 use crate::results::{Run, Trial};
 
 /// The name and the contents of each log.
 pub fn files(run: &Run) -> Vec<(String, Vec<u8>)> {
     let mut taken = HashSet::new();
     let mut name = |trial| {
-        let stem = stem(trial);
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
         // Some file systems ignore case.
-        let free =
-            [stem.clone()].into_iter().chain(numbered).find(|s| taken.insert(s.to_lowercase()));
+        let free = numbered(&stem(trial)).find(|stem| taken.insert(stem.to_lowercase()));
         format!("{}.hlog", free.unwrap_or_default())
     };
     run.trials.iter().map(|trial| (name(trial), log(trial).into_bytes())).collect()
@@ -25,11 +23,8 @@ pub fn file_stem(label: &str) -> String {
         if c.is_alphanumeric() || (index > 0 && "-+@.".contains(c)) { c } else { '_' }
     };
     // At four bytes a character, this stays under the usual limit of 255.
-    let mut stem: String = label.chars().take(56).enumerate().map(safe).collect();
-    if stem.is_empty() {
-        stem.push('_');
-    }
-    stem
+    let stem: String = label.chars().take(56).enumerate().map(safe).collect();
+    if stem.is_empty() { "_".into() } else { stem }
 }
 
 fn stem(trial: &Trial) -> String {

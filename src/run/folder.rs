@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::error::Error;
+use crate::base::text::numbered;
 use crate::report::{self, file_stem};
 use crate::results::{RESULT_FILE, Run, StoreError};
 
@@ -92,17 +93,11 @@ impl Drop for Folder {
 fn make_named_after(parent: &Path, scenario: &str) -> io::Result<PathBuf> {
     let name =
         format!("{}-{}", file_stem(scenario), jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"));
-    let mut path = parent.join(&name);
-    for number in 2.. {
+    for path in numbered(&name).map(|name| parent.join(name)) {
         match fs::create_dir(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                path = parent.join(format!("{name}-{number}"))
-            }
-            made => {
-                made?;
-                break;
-            }
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| path),
         }
     }
-    Ok(path)
+    unreachable!("the names never end")
 }

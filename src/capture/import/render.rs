@@ -9,6 +9,7 @@ use super::group::Group;
 use super::patterns::spelling;
 use super::summary::{ASSUMED_RATE, LogSummary};
 use super::zipf::ENOUGH_REQUESTS;
+use crate::base::text::numbered;
 use crate::logs::Format;
 use crate::scenario::{ByteSize, limits};
 
@@ -95,9 +96,7 @@ impl Scenario<'_> {
             if groups.len() > 1 {
                 let stem: String =
                     group.pattern.stem().chars().take(limits::NAME_LENGTH - 5).collect();
-                let numbered = (2..).map(|number| format!("{stem}-{number}"));
-                let name =
-                    std::iter::once(stem.clone()).chain(numbered).find(|n| names.insert(n.clone()));
+                let name = numbered(&stem).find(|name| names.insert(name.clone()));
                 writeln!(f, "    name: {}", quoted(&name.unwrap_or_default()))?;
                 writeln!(f, "    weight: {}", rounded(100.0 * group.share))?;
             }
