@@ -33,6 +33,15 @@ impl Pattern {
         }
     }
 
+    /// The number from 1 that `name` has in place of `$id`. The one key of a pattern with none is 1.
+    pub fn number_in(&self, name: &[u8]) -> Option<u64> {
+        match self.id_in(name)? {
+            [] => Some(1),
+            id @ [b'1'..=b'9', ..] => str::from_utf8(id).ok()?.parse().ok(),
+            _ => None,
+        }
+    }
+
     pub(super) fn with_id(&self, id: &[u8]) -> Vec<u8> {
         match &self.tail {
             Some(tail) => [self.head.as_bytes(), id, tail.as_bytes()].concat(),
@@ -82,7 +91,7 @@ impl Word for Pattern {
 
     fn parse(text: &str) -> Result<Self, String> {
         if text.is_empty() || text.len() > LONGEST_KEY {
-            return Err(format!("a pattern has 1 to {} bytes", LONGEST_KEY));
+            return Err(format!("a pattern has 1 to {LONGEST_KEY} bytes"));
         }
         match text.split_once("$id") {
             Some((_, tail)) if tail.contains("$id") => Err("use `$id` only once".to_owned()),

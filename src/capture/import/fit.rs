@@ -115,11 +115,7 @@ impl Candidate<'_> {
     /// Its share of the traffic that a replay draws from the groups.
     fn drawn(&self) -> f64 {
         let Group { pattern, curve, share, .. } = self.group;
-        let rank = match pattern.id_in(&self.key.counts.name) {
-            Some([]) => Some(1),
-            Some([b'0' | b'+', ..]) | None => None,
-            Some(id) => str::from_utf8(id).ok().and_then(|id| id.parse::<u64>().ok()),
-        };
+        let rank = pattern.number_in(&self.key.counts.name);
         let rank = rank.map(|rank| rank as f64).filter(|&rank| rank <= curve.count);
         rank.map_or(0.0, |rank| share * curve.share_of(rank))
     }

@@ -29,18 +29,11 @@ impl NameTemplate {
 
     /// The id, within the group's `count`, that `name` spells without the run's prefix.
     pub fn id_of(&self, group: &Group, name: &[u8]) -> Option<u64> {
-        let text = group.pattern.id_in(name)?;
         if let Some(trace) = &group.trace {
             let index = || trace.names.iter().cloned().zip(1..).collect();
-            return self.traced_ids.get_or_init(index).get(text).copied();
+            return self.traced_ids.get_or_init(index).get(group.pattern.id_in(name)?).copied();
         }
-        match text {
-            [] => Some(1),
-            [b'1'..=b'9', ..] => {
-                str::from_utf8(text).ok()?.parse().ok().filter(|&id| id <= group.count)
-            }
-            _ => None,
-        }
+        group.pattern.number_in(name).filter(|&id| id <= group.count)
     }
 }
 
