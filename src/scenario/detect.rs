@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use strum::IntoStaticStr;
 
 use crate::base::spelling::{OptionalTime, Time};
@@ -13,19 +13,24 @@ const REPORT_EVERY: Duration = Duration::from_millis(500);
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr,
 )]
-#[serde(from = "Detector", into = "Detector")]
+#[serde(rename_all = "snake_case")]
+#[schemars(transform = super::shapes::allow_bare_words)]
 #[strum(serialize_all = "snake_case")]
 pub enum Detect {
+    /// The scenario's hot keys: foresight.
     #[default]
     Known,
-    Client {
-        threshold: Threshold,
-        scope: Scope,
-        report_every: Duration,
-    },
+    /// Counts in the apps.
+    #[serde(serialize_with = "write_client", deserialize_with = "read_client")]
+    #[schemars(with = "Client")]
+    Client { threshold: Threshold, scope: Scope, report_every: Duration },
+    /// Counts what reaches Redis, as a proxy would.
     Proxy(Threshold),
+    /// Takes short MONITOR samples.
     Monitor(Threshold),
+    /// Scans the keys with OBJECT FREQ. Needs an LFU `maxmemory-policy`.
     Lfu(Threshold),
+    /// Asks the server's HOTKEYS (Redis 8.6 or later).
     Server(Threshold),
 }
 
@@ -74,25 +79,7 @@ pub enum Scope {
     Fleet,
 }
 
-// `Detect` as it is written, with the client's threshold among its other settings.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[schemars(transform = super::shapes::allow_bare_words)]
-enum Detector {
-    /// The scenario's hot keys: foresight.
-    Known,
-    /// Counts in the apps.
-    Client(Client),
-    /// Counts what reaches Redis, as a proxy would.
-    Proxy(Threshold),
-    /// Takes short MONITOR samples.
-    Monitor(Threshold),
-    /// Scans the keys with OBJECT FREQ. Needs an LFU `maxmemory-policy`.
-    Lfu(Threshold),
-    /// Asks the server's HOTKEYS (Redis 8.6 or later).
-    Server(Threshold),
-}
-
+// `Detect::Client` as it is written, with the threshold among its other settings.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Client {
@@ -115,35 +102,19 @@ impl Default for Client {
     }
 }
 
-impl From<Detector> for Detect {
-    fn from(written: Detector) -> Self {
-        match written {
-            Detector::Known => Self::Known,
-            Detector::Client(Client { hits, window, scope, report_every }) => Self::Client {
-                threshold: Threshold { hits, window },
-                scope,
-                report_every: report_every.unwrap_or(REPORT_EVERY),
-            },
-            Detector::Proxy(threshold) => Self::Proxy(threshold),
-            Detector::Monitor(threshold) => Self::Monitor(threshold),
-            Detector::Lfu(threshold) => Self::Lfu(threshold),
-            Detector::Server(threshold) => Self::Server(threshold),
-        }
-    }
+fn read_client<'de, D: Deserializer<'de>>(
+    input: D,
+) -> Result<(Threshold, Scope, Duration), D::Error> {
+    let Client { hits, window, scope, report_every } = Client::deserialize(input)?;
+    Ok((Threshold { hits, window }, scope, report_every.unwrap_or(REPORT_EVERY)))
 }
 
-impl From<Detect> for Detector {
-    fn from(detect: Detect) -> Self {
-        match detect {
-            Detect::Known => Self::Known,
-            Detect::Client { threshold: Threshold { hits, window }, scope, report_every } => {
-                let report_every = (scope == Scope::Fleet).then_some(report_every);
-                Self::Client(Client { hits, window, scope, report_every })
-            }
-            Detect::Proxy(threshold) => Self::Proxy(threshold),
-            Detect::Monitor(threshold) => Self::Monitor(threshold),
-            Detect::Lfu(threshold) => Self::Lfu(threshold),
-            Detect::Server(threshold) => Self::Server(threshold),
-        }
-    }
+fn write_client<S: Serializer>(
+    &Threshold { hits, window }: &Threshold,
+    &scope: &Scope,
+    &report_every: &Duration,
+    output: S,
+) -> Result<S::Ok, S::Error> {
+    let report_every = (scope == Scope::Fleet).then_some(report_every);
+    Client { hits, window, scope, report_every }.serialize(output)
 }
