@@ -3,7 +3,6 @@
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use schemars::{Schema, json_schema};
@@ -50,10 +49,10 @@ impl fmt::Display for Address {
     }
 }
 
-impl FromStr for Address {
-    type Err = String;
+impl Word for Address {
+    const NAME: &str = "Address";
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, String> {
         if text.starts_with('/') {
             return Ok(Self::Unix(text.into()));
         }
@@ -66,14 +65,6 @@ impl FromStr for Address {
         tcp.ok_or_else(|| {
             format!("expected `host:port`, `[::1]:port` or a socket's path, found {}", quote(text))
         })
-    }
-}
-
-impl Word for Address {
-    const NAME: &str = "Address";
-
-    fn parse(text: &str) -> Result<Self, String> {
-        text.parse()
     }
 
     fn write(&self) -> Value {
@@ -132,10 +123,10 @@ impl ServerUrl {
 }
 
 /// No message repeats any of the URL: in a malformed one, any part may be the password.
-impl FromStr for ServerUrl {
-    type Err = String;
+impl Word for ServerUrl {
+    const NAME: &str = "RedisUrl";
 
-    fn from_str(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, String> {
         const FORM: &str = "write `redis://[user:password@]host[:port][/database]`, `rediss://` \
                             for TLS or `unix:///path`, and percent-encode any of `/?#%` in a password";
         let malformed = |reason: &dyn fmt::Display| format!("not a Redis URL ({reason}); {FORM}");
@@ -192,6 +183,14 @@ impl FromStr for ServerUrl {
             },
         })
     }
+
+    fn write(&self) -> Value {
+        self.to_string().into()
+    }
+
+    fn schema() -> Schema {
+        json_schema!({"type": "string", "pattern": r"^(rediss?|(redis\+)?unix):/"})
+    }
 }
 
 impl fmt::Display for ServerUrl {
@@ -213,21 +212,5 @@ impl fmt::Display for ServerUrl {
                 write!(f, "unix://{path}{}{query}", if query.is_empty() { "" } else { "?" })
             }
         }
-    }
-}
-
-impl Word for ServerUrl {
-    const NAME: &str = "RedisUrl";
-
-    fn parse(text: &str) -> Result<Self, String> {
-        text.parse()
-    }
-
-    fn write(&self) -> Value {
-        self.to_string().into()
-    }
-
-    fn schema() -> Schema {
-        json_schema!({"type": "string", "pattern": r"^(rediss?|(redis\+)?unix):/"})
     }
 }

@@ -67,9 +67,17 @@ impl<T: Word> JsonSchema for Spelled<T> {
     }
 }
 
-/// Derives `Serialize`, `Deserialize` and `JsonSchema` from [`Word`].
+/// Derives `FromStr`, `Serialize`, `Deserialize` and `JsonSchema` from [`Word`].
 macro_rules! spelled_as_word {
     ($($word:ty),+) => {$(
+        impl std::str::FromStr for $word {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                Word::parse(text)
+            }
+        }
+
         impl serde::Serialize for $word {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 $crate::base::spelling::Spelled::serialize(self, serializer)
