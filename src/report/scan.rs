@@ -6,7 +6,7 @@ use super::tables::Table;
 use super::terminal::sections;
 use crate::base::figures::{bytes, counted, percent, rate, seconds};
 use crate::base::text::plain_lines;
-use crate::capture::scan::{Findings, HotKey, Method};
+use crate::capture::scan::{Findings, Method};
 
 /// A key's name can take megabytes. `--json` has all of it.
 const LONGEST_NAME: usize = 200;
@@ -50,33 +50,29 @@ impl Findings {
             Some(Method::Lfu) => ["#share", "#counter"],
             Some(Method::Monitor) | None => ["#share", "#rate"],
         };
-        let row = |hot: &HotKey| {
+        let mut table = Table::new("Hot keys", &["key", "node", share, figure]);
+        for hot in &self.hot {
             let figures = [
                 hot.share_of_bytes.map(percent),
                 hot.lfu_counter.map(|counter| counter.to_string()),
                 hot.per_second.map(rate),
             ];
             let figure = figures.into_iter().flatten().next().unwrap_or_default();
-            vec![shorten(&hot.key), hot.node.clone(), percent(hot.share), figure]
-        };
-        table("Hot keys", &["key", "node", share, figure], self.hot.iter().map(row))
+            table.push(0, [shorten(&hot.key), hot.node.clone(), percent(hot.share), figure]);
+        }
+        table
     }
 
     fn big_table(&self) -> Table {
-        let rows = self.big.iter().map(|big| {
+        let mut table = Table::new("Big keys", &["key", "node", "type", "#memory", "#share"]);
+        for big in &self.big {
             let key = shorten(&big.key);
             let node = big.node.clone();
             let kind = big.r#type.clone();
-            vec![key, node, kind, bytes(big.bytes), percent(big.share)]
-        });
-        table("Big keys", &["key", "node", "type", "#memory", "#share"], rows)
+            table.push(0, [key, node, kind, bytes(big.bytes), percent(big.share)]);
+        }
+        table
     }
-}
-
-fn table(title: &str, columns: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Table {
-    let mut table = Table::new(title, columns);
-    rows.for_each(|cells| table.push(0, cells));
-    table
 }
 
 fn shorten(name: &str) -> String {

@@ -1,7 +1,7 @@
 //! The settings of one group, from its family of keys.
 
 use super::census::Key;
-use super::patterns::Family;
+use super::patterns::{Family, distinct};
 use super::zipf::{self, Curve, Tier};
 use crate::scenario::Pattern;
 
@@ -38,14 +38,13 @@ impl Group {
         ranked.retain(|&(requests, _)| requests > 0.0);
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let weight_of =
-            |keys: &mut dyn Iterator<Item = &Key>| keys.map(|key| key.weight).sum::<f64>();
-        let seen = weight_of(&mut ranked.iter().map(|&(_, key)| key));
-        let was_loaded = |key: &&Key| key.counts.in_bulk > 0;
-        let seen_loaded = weight_of(&mut ranked.iter().map(|&(_, key)| key).filter(was_loaded));
-        let is_counted = seen_loaded > 0.99 * seen;
-        let count =
-            is_counted.then(|| weight_of(&mut family.keys.iter().copied().filter(was_loaded)));
+        let requested: Vec<_> = ranked.iter().map(|&(_, key)| key).collect();
+        let loaded = |keys: &[&Key]| -> f64 {
+            keys.iter().filter(|key| key.counts.in_bulk > 0).map(|key| key.weight).sum()
+        };
+        let seen = distinct(&requested);
+        let is_counted = loaded(&requested) > 0.99 * seen;
+        let count = is_counted.then(|| loaded(&family.keys));
 
         let (curve, outliers) = match family.pattern.tail {
             Some(_) if !ranked.is_empty() => curve_and_outliers(&ranked, count, least_hot),

@@ -31,7 +31,7 @@ fn traffic(keys: &[&Key]) -> f64 {
     keys.iter().map(|key| key.traffic()).sum()
 }
 
-fn distinct(keys: &[&Key]) -> f64 {
+pub fn distinct(keys: &[&Key]) -> f64 {
     keys.iter().map(|key| key.weight).sum()
 }
 

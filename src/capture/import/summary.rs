@@ -2,7 +2,7 @@
 
 use super::census::{Census, Counts, Key, NAME_LENGTH};
 use super::timeline::Timeline;
-use crate::base::hash;
+use crate::base::{add_each, hash};
 use crate::logs::{Format, Request};
 
 const SECOND: u64 = 1_000_000;
@@ -161,11 +161,7 @@ impl Reader {
         } else {
             left_out = 0;
             keys.iter_mut().for_each(|key| key.counts.in_bulk = 0);
-            timeline
-                .requests
-                .iter_mut()
-                .zip(&timeline.in_bulk)
-                .for_each(|(all, bulk)| *all += bulk);
+            add_each(&mut timeline.requests, &timeline.in_bulk, |all, bulk| *all += bulk);
         }
         Some(LogSummary {
             format: self.format,

@@ -153,6 +153,7 @@ impl Feed<'_> {
 }
 
 /// How far the lines are behind the node, by their own times. The two clocks need not agree.
+#[derive(Default)]
 struct Lag {
     round_trip: Duration,
     /// The node's time in the first line and in the last.
@@ -168,8 +169,7 @@ struct Lag {
 
 impl Lag {
     fn new(round_trip: Duration) -> Self {
-        let (times, behind, lines, bytes, ping) = Default::default();
-        Self { round_trip, times, expected: CachedInstant::NEVER, behind, lines, bytes, ping }
+        Self { round_trip, expected: CachedInstant::NEVER, ..Self::default() }
     }
 
     fn line(&mut self, now: CachedInstant, time: Duration, bytes: usize) {

@@ -94,9 +94,9 @@ impl Probe {
                     }
                 }
             }
+            Value::Nil => Ok(None),
             reply => Ok(T::from_redis_value(reply).ok()),
         };
-        let replies = self.ask_all(&mut commands).await?.into_iter();
-        replies.map(|reply| if reply == Value::Nil { Ok(None) } else { read(reply) }).collect()
+        self.ask_all(&mut commands).await?.into_iter().map(read).collect()
     }
 }

@@ -6,10 +6,8 @@ use std::time::Duration;
 use futures_util::future::{join_all, try_join_all};
 use heavykeeper::BucketedTopK;
 
-use super::HotKey;
-use super::error::Error;
 use super::findings::{escape, share};
-use super::options::Options;
+use super::{Error, HotKey, Options};
 use crate::base::figures::seconds;
 use crate::base::os::Interrupt;
 use crate::capture::probe::{Collection, Probe};

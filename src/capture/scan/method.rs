@@ -3,13 +3,24 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
 
-use super::error::Error;
-use super::options::Method;
+use super::Error;
 use crate::capture::probe::{self, Probe};
 
 /// Cheapest first. MONITOR slows a node down, so it is never chosen unasked.
 const AUTOMATIC: [Method; 2] = [Method::Server, Method::Lfu];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    /// The server's own HOTKEYS (Redis 8.6 or later)
+    Server,
+    /// SCAN and OBJECT FREQ; needs an LFU maxmemory-policy
+    Lfu,
+    /// MONITOR, which can halve a busy node's throughput while it runs
+    Monitor,
+}
 
 impl Method {
     async fn check(self, probe: &Probe) -> Result<(), probe::Error> {

@@ -1,24 +1,53 @@
 //! The hot keys and big keys of a live server or cluster. It changes no data and no setting.
 
-mod error;
 mod findings;
 mod listen;
 mod method;
-mod options;
 mod survey;
 mod top_n;
 
-pub use error::Error;
+use std::time::Duration;
+
 pub use findings::{BigKey, Findings, HotKey};
 use futures_util::future::{join_all, try_join_all};
-pub use options::{Method, Only, Options};
-use survey::{Survey, Wanted};
+pub use method::Method;
+use survey::Survey;
 
 use super::probe::{self, Cost, Probe};
 use crate::base::os::Interrupt;
 use crate::base::runtime::CachedInstant;
+use crate::base::units::Share;
 use crate::client::{self, Cluster, Connector, ReplicaUse};
 use crate::scenario::Limits;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// By default, the cheapest that every node offers.
+    pub method: Option<Method>,
+    pub only: Option<Only>,
+    pub top: usize,
+    /// How long `server` and `monitor` watch.
+    pub duration: Duration,
+    /// The largest share of a node's time that a walk may take.
+    pub pace: Share,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Only {
+    Hot,
+    Big,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("interrupted")]
+    Interrupted,
+    #[error(transparent)]
+    Probe(#[from] probe::Error),
+    /// Why, and which options the user has.
+    #[error("{0}")]
+    NoMethod(String),
+}
 
 /// Logs in to every node that will be asked, and asks nothing about keys.
 pub async fn reach(connector: Connector, replicas: bool) -> Result<Cluster, client::Error> {
@@ -40,11 +69,8 @@ pub async fn scan(
 
     let mut no_method = None;
     if options.only != Some(Only::Big) {
-        match interrupt
-            .unless_raised(method::choose(&probes, options.method))
-            .await
-            .ok_or(Error::Interrupted)?
-        {
+        let chosen = interrupt.unless_raised(method::choose(&probes, options.method)).await;
+        match chosen.ok_or(Error::Interrupted)? {
             Ok(method) => findings.method = Some(method),
             Err(Error::NoMethod(advice)) if options.method.is_none() && options.only.is_none() => {
                 no_method = Some(advice);
@@ -61,10 +87,7 @@ pub async fn scan(
             .ok_or(Error::Interrupted)??,
         Some(Method::Lfu) | None => Vec::new(),
     };
-    let survey = |probe| {
-        let counters = findings.method == Some(Method::Lfu);
-        Survey::take(probe, Wanted { counters, sizes: options.only != Some(Only::Hot) }, options)
-    };
+    let survey = |probe| Survey::take(probe, findings.method == Some(Method::Lfu), options);
     let surveyed = interrupt.unless_raised(join_all(probes.iter().map(survey))).await;
     let surveyed: Result<Vec<_>, _> = surveyed.ok_or(Error::Interrupted)?.into_iter().collect();
     let surveys = match (surveyed, &no_method) {

@@ -3,18 +3,11 @@
 use std::cmp::Reverse;
 
 use super::findings::{escape, share};
-use super::options::Options;
 use super::top_n::TopN;
-use super::{BigKey, HotKey};
+use super::{BigKey, HotKey, Only, Options};
 use crate::base::figures::counted;
 use crate::base::runtime::{CachedInstant, clock};
 use crate::capture::probe::{Error, LfuScale, Measure, Probe, Walk};
-
-#[derive(Clone, Copy)]
-pub struct Wanted {
-    pub counters: bool,
-    pub sizes: bool,
-}
 
 pub struct Survey {
     node: String,
@@ -32,12 +25,12 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub async fn take(probe: &Probe, wanted: Wanted, options: Options) -> Result<Self, Error> {
+    pub async fn take(probe: &Probe, counters: bool, options: Options) -> Result<Self, Error> {
         let mut survey = Self {
             node: probe.node.address.to_string(),
             keys: 0,
             unseen: 0,
-            scale: if wanted.counters { Some(probe.lfu_scale().await) } else { None },
+            scale: if counters { Some(probe.lfu_scale().await) } else { None },
             hottest: TopN::new(options.top),
             all_hits: 0.0,
             shares_counter: false,
@@ -46,8 +39,8 @@ impl Survey {
             all_bytes: 0,
         };
         // A replica's keys are as big as its primary's.
-        let sizes = wanted.sizes && probe.node.was_primary;
-        if !sizes && !wanted.counters {
+        let sizes = options.only != Some(Only::Hot) && probe.node.was_primary;
+        if !sizes && !counters {
             return Ok(survey);
         }
         let mut walk = Walk::new(probe);
