@@ -3,28 +3,21 @@
 use std::io::{self, Read};
 use std::ops::Range;
 use std::time::Duration;
-use std::{fmt, mem};
 
+use super::MonitorParser;
 use super::lines::Lines;
-use super::{MonitorParser, twitter};
+use super::twitter::{self, Row};
 use crate::base::units::LONGEST_KEY;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 pub enum Format {
+    #[strum(to_string = "a MONITOR log")]
     Monitor,
+    #[strum(to_string = "a Twitter cache trace")]
     Twitter,
     /// One key a line.
+    #[strum(to_string = "a list of keys")]
     Keys,
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Monitor => "a MONITOR log",
-            Self::Twitter => "a Twitter cache trace",
-            Self::Keys => "a list of keys",
-        })
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -61,13 +54,9 @@ pub struct Log<R> {
     format: Format,
     monitor: MonitorParser,
     /// The current line, and the numbers of its keys that are still to come.
-    time: Duration,
-    writes: bool,
-    size: Option<u64>,
-    key: Range<usize>,
+    row: Row,
     pending: Range<usize>,
-    unreadable: u64,
-    first_unreadable: Option<u64>,
+    unreadable: Option<(u64, u64)>,
 }
 
 impl<R: Read> Log<R> {
@@ -78,13 +67,9 @@ impl<R: Read> Log<R> {
             format: recognise(lines.ahead())?,
             lines,
             monitor: MonitorParser::default(),
-            time: Duration::ZERO,
-            writes: false,
-            size: None,
-            key: 0..0,
+            row: Row::default(),
             pending: 0..0,
-            unreadable: 0,
-            first_unreadable: None,
+            unreadable: None,
         })
     }
 
@@ -94,7 +79,7 @@ impl<R: Read> Log<R> {
 
     /// How many lines so far were not of the format, and the number of the first.
     pub fn unreadable(&self) -> Option<(u64, u64)> {
-        self.first_unreadable.map(|first| (self.unreadable, first))
+        self.unreadable
     }
 
     /// The time of the request that [`Self::next_request`] will give.
@@ -106,11 +91,11 @@ impl<R: Read> Log<R> {
             // A capture that was stopped may end in half a line.
             if !is_filler(self.lines.current()) && self.read_line().is_none() && self.lines.is_whole
             {
-                self.unreadable += 1;
-                self.first_unreadable.get_or_insert(self.lines.number);
+                let (count, _) = self.unreadable.get_or_insert((0, self.lines.number));
+                *count += 1;
             }
         }
-        Ok(Some(self.time))
+        Ok(Some(self.row.time))
     }
 
     pub fn next_request(&mut self) -> io::Result<Option<Request<'_>>> {
@@ -119,9 +104,9 @@ impl<R: Read> Log<R> {
         self.pending.start += 1;
         let (key, size) = match self.format {
             Format::Monitor => self.monitor.key(number),
-            _ => (&self.lines.current()[mem::take(&mut self.key)], self.size),
+            _ => (&self.lines.current()[self.row.key.clone()], self.row.size),
         };
-        Ok(Some(Request { time, key, writes: self.writes, size }))
+        Ok(Some(Request { time, key, writes: self.row.writes, size }))
     }
 
     fn read_line(&mut self) -> Option<()> {
@@ -129,17 +114,15 @@ impl<R: Read> Log<R> {
         let keys = match self.format {
             Format::Monitor => {
                 let line = self.monitor.parse(line)?;
-                (self.time, self.writes) = (line.time, line.writes);
+                (self.row.time, self.row.writes) = (line.time, line.writes);
                 if line.is_from_script() { 0 } else { line.keys().count() }
             }
             Format::Twitter => {
-                let row = twitter::parse(line)?;
-                (self.time, self.key, self.writes, self.size) =
-                    (row.time, row.key, row.writes, row.size);
+                self.row = twitter::parse(line)?;
                 1
             }
             Format::Keys => {
-                self.key = 0..(line.len() <= LONGEST_KEY).then_some(line.len())?;
+                self.row.key = 0..(line.len() <= LONGEST_KEY).then_some(line.len())?;
                 1
             }
         };

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::monitor::number;
 
+#[derive(Default)]
 pub struct Row {
     pub time: Duration,
     /// Where the key is in the line.

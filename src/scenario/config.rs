@@ -6,11 +6,13 @@
 use Takes::{Bytes, Number, OneOf, Switch};
 use bytesize::ByteSize;
 use schemars::{Schema, SchemaGenerator, json_schema};
+use serde::de::Error as _;
 use serde_json::{Map, json};
 
+use super::error::Problem;
 use super::load::{parse_switch, parse_whole};
 use crate::base::spelling::{Size, Word};
-use crate::base::text::{quote, suggest};
+use crate::base::text::suggest;
 
 enum Takes {
     Switch,
@@ -87,9 +89,7 @@ pub(super) fn for_server(name: &str, value: &str) -> Result<String, String> {
         Number => parse_whole(value).map(|number| number.to_string()),
         Bytes => ByteSize::parse(value).map(|size| size.as_u64().to_string()),
         OneOf(words) if words.contains(&value) => Ok(value.to_owned()),
-        OneOf(words) => {
-            Err(format!("{} is not a choice here; {}", quote(value), suggest(value, words)))
-        }
+        OneOf(words) => Err(Problem::unknown_variant(value, words).message),
     }
 }
 

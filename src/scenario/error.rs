@@ -1,6 +1,6 @@
 //! Errors that name the location and the fix.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 
 use crate::base::hide_passwords;
 use crate::base::text::{quote, suggest};
@@ -25,7 +25,8 @@ impl Error {
 }
 
 /// What is wrong with a setting, before it is known where that was written.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Problem {
     /// Lists are entered by index.
     pub path: Vec<String>,
@@ -47,14 +48,6 @@ impl Problem {
         self
     }
 }
-
-impl Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Problem {}
 
 impl serde::de::Error for Problem {
     fn custom<T: Display>(message: T) -> Self {

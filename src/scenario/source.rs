@@ -10,10 +10,11 @@ use super::{BuiltIn, Error, limits};
 /// A scenario that has not been parsed yet.
 #[derive(Clone)]
 pub struct Source {
-    label: String,
-    text: String,
+    /// The path or the built-in's name, as given.
+    pub(super) label: String,
+    pub(super) text: String,
     /// What its paths are relative to.
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
 }
 
 impl Source {
@@ -48,19 +49,6 @@ impl Source {
             text.remove(0);
         }
         Self { label: label.into(), text, folder: PathBuf::new() }
-    }
-
-    /// The path or the built-in's name, as given.
-    pub fn label(&self) -> &str {
-        &self.label
-    }
-
-    pub(super) fn text(&self) -> &str {
-        &self.text
-    }
-
-    pub(super) fn folder(&self) -> &Path {
-        &self.folder
     }
 }
 

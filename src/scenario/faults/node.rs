@@ -1,7 +1,5 @@
 //! How a fault names a node.
 
-use std::fmt;
-
 use schemars::{Schema, json_schema};
 use serde_json::Value;
 
@@ -11,23 +9,14 @@ use crate::base::text::{quote, suggest};
 spelled_as_word!(NodeRef);
 
 /// `Shard` counts from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub enum NodeRef {
     HotPrimary,
     HotReplica,
+    #[strum(to_string = "shard-{0}")]
     Shard(u32),
     All,
-}
-
-impl fmt::Display for NodeRef {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::HotPrimary => f.write_str("hot-primary"),
-            Self::HotReplica => f.write_str("hot-replica"),
-            Self::Shard(number) => write!(f, "shard-{number}"),
-            Self::All => f.write_str("all"),
-        }
-    }
 }
 
 impl Word for NodeRef {

@@ -15,7 +15,7 @@ pub struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     pub fn parse(source: &'a Source) -> Result<Self, Error> {
-        let mut root = yaml::parse(source.text(), None)
+        let mut root = yaml::parse(&source.text, None)
             .map_err(|malformed| Error::new(at_line(source, malformed.line), malformed.message))?;
         let Content::Mapping(sections) = &mut root.content else {
             let found = if root.text().is_some() { "text".to_owned() } else { root.describe() };
@@ -23,7 +23,7 @@ impl<'a> Draft<'a> {
                 "expected a scenario with `keys` and `phases`, found {found}; \
                  `hotshard new` prints one to start from"
             );
-            return Err(Error::new(source.label(), message));
+            return Err(Error::new(&source.label, message));
         };
         // A place to keep anchors, as in Compose files.
         sections.retain(|(name, _)| !name.starts_with("x-"));
@@ -96,7 +96,7 @@ impl<'a> Draft<'a> {
         }
         let path: Vec<_> = shown.iter().map(|step| printable(step)).collect();
         match path.join(".") {
-            path if path.is_empty() => Error::new(self.source.label(), problem),
+            path if path.is_empty() => Error::new(&self.source.label, problem),
             path => Error::new(self.describe(location), format_args!("{path}: {problem}")),
         }
     }
@@ -109,9 +109,9 @@ impl<'a> Draft<'a> {
     fn describe(&self, location: Location) -> String {
         match location {
             Location::Flag(flag) => flag.to_owned(),
-            Location::File(_) if location == self.root.location => self.source.label().to_owned(),
+            Location::File(_) if location == self.root.location => self.source.label.clone(),
             Location::File(position) => {
-                at_line(self.source, yaml::line_of(self.source.text(), position))
+                at_line(self.source, yaml::line_of(&self.source.text, position))
             }
         }
     }
@@ -123,5 +123,5 @@ fn is_bare_entry(list: &YamlNode, item: &YamlNode) -> bool {
 }
 
 fn at_line(source: &Source, line: Option<usize>) -> String {
-    line.map_or_else(|| source.label().to_owned(), |line| format!("{}:{line}", source.label()))
+    line.map_or_else(|| source.label.clone(), |line| format!("{}:{line}", source.label))
 }

@@ -31,7 +31,7 @@ impl Draft<'_> {
         let mut scenario =
             Scenario::deserialize(&self.root).map_err(|it| explain_mistake(&self.root, it))?;
         if !self.has("name") {
-            let stem = Path::new(self.source.label()).file_stem().and_then(|stem| stem.to_str());
+            let stem = Path::new(&self.source.label).file_stem().and_then(|stem| stem.to_str());
             let letters = stem.unwrap_or("scenario").chars().filter(|letter| !letter.is_control());
             scenario.name = letters.take(limits::NAME_LENGTH).collect();
         }

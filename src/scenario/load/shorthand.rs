@@ -53,7 +53,10 @@ pub fn explain_mistake(root: &YamlNode, mut problem: Problem) -> Problem {
 }
 
 fn items<'a>(root: &'a mut YamlNode, section: &str) -> &'a mut [YamlNode] {
-    root.get_mut(section).map_or(&mut [], YamlNode::items_mut)
+    match root.get_mut(section) {
+        Some(YamlNode { content: Content::List(items), .. }) => items,
+        _ => &mut [],
+    }
 }
 
 /// The one entry keeps the list's location, which shows that no list was written.

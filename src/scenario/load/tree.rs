@@ -75,12 +75,4 @@ impl YamlNode {
             _ => &[],
         }
     }
-
-    /// Empty unless it is a list.
-    pub fn items_mut(&mut self) -> &mut [Self] {
-        match &mut self.content {
-            Content::List(items) => items,
-            _ => &mut [],
-        }
-    }
 }

@@ -26,7 +26,7 @@ impl Draft<'_> {
         if !self.root.at(setting).is_some_and(is_in_file) {
             return absolute(file);
         }
-        let folder = absolute(&self.source.folder().join("."))?;
+        let folder = absolute(&self.source.folder.join("."))?;
         let full = absolute(&folder.join(file))?;
         // A file that is missing is refused when it is read, which `check` need not do.
         let nearest = full.ancestors().find_map(|path| path.canonicalize().ok());
