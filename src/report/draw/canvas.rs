@@ -108,6 +108,11 @@ impl Canvas {
         self.group("stroke-dasharray", &dashes.join(" "), |canvas| canvas.element(&path));
     }
 
+    /// A thin straight line, as for an axis or a grid.
+    pub fn rule(&mut self, from: Spot, to: Spot, colour: RGBColor) {
+        self.line([from, to], Pen::solid(colour), 1.0);
+    }
+
     pub fn dot(&mut self, spot: Spot, radius: f64, colour: RGBColor, hollow: bool) {
         let circle = |radius: f64, colour: RGBColor| {
             Circle::new(units(spot), (radius * UNITS) as u32, colour.filled())

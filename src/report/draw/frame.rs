@@ -51,7 +51,7 @@ impl Canvas {
     /// Draws the axis under `plot`, with as many labels as fit. Returns where they end.
     pub(super) fn x_axis(&mut self, plot: Area, axis: &Axis) -> f64 {
         let y = plot.bottom;
-        self.line([(plot.left, y), (plot.right, y)], Pen::solid(RULE), 1.0);
+        self.rule((plot.left, y), (plot.right, y), RULE);
         let positions: Vec<f64> =
             axis.ticks.iter().map(|(v, _)| plot.across(axis.position(*v))).collect();
         let labels: Vec<String> =
@@ -66,7 +66,7 @@ impl Canvas {
         let bounds =
             Area { left: plot.left - 60.0, right: plot.right + 60.0, top: y, bottom: y + 40.0 };
         for (index, (&x, label)) in positions.iter().zip(&labels).enumerate() {
-            self.line([(x, y), (x, y + 5.0)], Pen::solid(RULE), 1.0);
+            self.rule((x, y), (x, y + 5.0), RULE);
             if index % step == 0 {
                 self.text_where_free(label, Font::SMALL, bounds, [((x, y + 18.0), Align::Centre)]);
             }
@@ -84,7 +84,7 @@ impl Canvas {
         };
         for (value, label) in &axis.ticks {
             let y = plot.up(axis.position(*value));
-            self.line([(plot.left, y), (plot.right, y)], Pen::solid(GRID), 1.0);
+            self.rule((plot.left, y), (plot.right, y), GRID);
             self.text_where_free(
                 label,
                 Font::SMALL,
@@ -92,7 +92,7 @@ impl Canvas {
                 [((plot.left - 9.0, y), Align::Right)],
             );
         }
-        self.line([(plot.left, plot.top), (plot.left, plot.bottom)], Pen::solid(RULE), 1.0);
+        self.rule((plot.left, plot.top), (plot.left, plot.bottom), RULE);
     }
 
     pub(super) fn level_line(&mut self, plot: Area, axis: &Axis, limit: Limit) {

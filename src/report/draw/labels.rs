@@ -4,8 +4,7 @@ use super::canvas::{Align, Area, Canvas, Spot};
 use super::font::Font;
 use super::frame::LANE;
 use super::palette::RULE;
-use super::series::Series;
-use super::{Axis, Pen, Point};
+use super::{Axis, Point, Series};
 
 const FONT: Font = Font::SMALL.bold();
 /// The room before a name in the margin, for a sample of its line.
@@ -61,11 +60,7 @@ pub fn beside(canvas: &mut Canvas, all: &[Series], plot: Area, spot: impl Fn(&Po
                 canvas.text_where_free(&name, FONT.coloured(series.pen.ink()), plot, positions);
             if let Some((to_x, to_y)) = spot.filter(|spot| (spot.1 - y).abs() > 11.0) {
                 let side = (to_x - x).signum();
-                canvas.line(
-                    [(x + side * 7.0, y), (to_x - side * 4.0, to_y)],
-                    Pen::solid(RULE),
-                    1.0,
-                );
+                canvas.rule((x + side * 7.0, y), (to_x - side * 4.0, to_y), RULE);
             }
         });
     }

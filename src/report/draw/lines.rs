@@ -5,8 +5,7 @@ use plotters::style::Color;
 use super::canvas::{Align, Area, Canvas, Spot};
 use super::font::Font;
 use super::frame::{GUTTER, LANE};
-use super::series::{Point, Series};
-use super::{Axis, Band, Limit, Panel, labels};
+use super::{Axis, Band, Limit, Panel, Pen, labels};
 
 pub struct Lines {
     pub title: String,
@@ -19,6 +18,27 @@ pub struct Lines {
     pub bands: Vec<Band>,
     pub x_limit: Option<Limit>,
     pub y_limit: Option<Limit>,
+}
+
+/// One trial's line or points.
+pub struct Series {
+    pub trial: usize,
+    pub name: String,
+    pub pen: Pen,
+    /// The height at which its name belongs.
+    pub level: Option<f64>,
+    /// `None` is a gap in the line.
+    pub points: Vec<Option<Point>>,
+}
+
+#[derive(Default)]
+pub struct Point {
+    pub x: f64,
+    pub y: f64,
+    pub spread: Option<(f64, f64)>,
+    pub tip: String,
+    /// Marks it with a dot: the trial that it stands for, that trial's pen, and whether hollow.
+    pub dot: Option<(usize, Pen, bool)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -10,17 +10,15 @@ mod labels;
 mod lines;
 pub mod palette;
 mod picture;
-mod series;
 mod strips;
 
 pub use axis::Axis;
 pub use bars::{Bar, BarTable, Bars, Rest, Row};
 pub use columns::{Column, Columns, Stack};
 pub use frame::{Band, BandKind, Limit};
-pub use lines::{Labels, Lines};
+pub use lines::{Labels, Lines, Point, Series};
 pub use palette::Pen;
 pub use picture::{Panel, Picture};
-pub use series::{Point, Series};
 pub use strips::{Segment, Strip, Strips};
 
 #[cfg(test)]

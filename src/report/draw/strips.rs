@@ -96,11 +96,7 @@ impl Panel for Strips {
             plot.bottom = plot.top + height;
             canvas.y_axis(plot, &scale);
             canvas.of_trial(strip.trial, |canvas| self.strip(canvas, strip, plot));
-            canvas.line(
-                [(plot.left, plot.bottom), (plot.right, plot.bottom)],
-                Pen::solid(RULE),
-                1.0,
-            );
+            canvas.rule((plot.left, plot.bottom), (plot.right, plot.bottom), RULE);
         }
         canvas.x_axis(plot, &self.x)
     }
