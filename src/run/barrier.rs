@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use futures_util::future::try_join_all;
 use redis::{FromRedisValue, cmd};
+use strum::VariantArray;
 use tokio::time::{Instant, timeout};
 
 use super::error::Error;
@@ -31,7 +32,7 @@ pub struct Barrier<'a> {
     pub trial: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Step {
     Admitted,
     Started,
@@ -41,9 +42,6 @@ pub enum Step {
 }
 
 impl Step {
-    const ALL: [Self; 5] =
-        [Self::Admitted, Self::Started, Self::Ended, Self::Audited, Self::Cleared];
-
     /// The slices that mark it. The rest wait for them.
     fn markers(self, slices: u32) -> Range<u32> {
         if matches!(self, Self::Admitted | Self::Started | Self::Audited) {
@@ -91,7 +89,7 @@ impl Barrier<'_> {
     }
 
     pub async fn remove(&self) -> Result<(), client::Error> {
-        for step in Step::ALL {
+        for &step in Step::VARIANTS {
             for index in step.markers(self.slice.of) {
                 self.ask::<()>("UNLINK", step, index, None).await?;
             }

@@ -1,6 +1,6 @@
 //! The steps after the load, which may meet a server that is failing over or has stopped answering.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -21,12 +21,12 @@ const POLL: Duration = Duration::from_millis(100);
 pub struct CleanUp<'a> {
     target: &'a Target<'a>,
     observer: Observer<'a>,
-    retry_until: Cell<Option<Instant>>,
+    retry_until: OnceCell<Instant>,
 }
 
 impl<'a> CleanUp<'a> {
     pub fn new(target: &'a Target<'a>, observer: Observer<'a>) -> Self {
-        Self { target, observer, retry_until: Cell::default() }
+        Self { target, observer, retry_until: OnceCell::new() }
     }
 
     /// Runs `attempt` again, on new connections, while it fails as it would during a failover.
@@ -45,11 +45,10 @@ impl<'a> CleanUp<'a> {
                     done => return done,
                 },
             };
-            let until = self.retry_until.get().unwrap_or_else(|| {
+            let until = *self.retry_until.get_or_init(|| {
                 self.tell_of_redis(&format!("a server to {purpose}: {error}"));
                 Instant::now() + RETRY_TIME
             });
-            self.retry_until.set(Some(until));
             if Instant::now() >= until {
                 return Err(error);
             }

@@ -22,7 +22,7 @@ impl Workload {
                 return (key, self.draw_write(mix, key, random));
             }
         }
-        let index = self.draw_group(random);
+        let index = self.pick_group.as_ref().map_or(0, |pick| random.sample(pick));
         let group = &self.groups[index];
         let write = happens(group.writes, random);
         if !write && happens(group.absent, random) {
@@ -44,11 +44,6 @@ impl Workload {
     #[inline]
     pub(super) fn draw_write(&self, mix: &PhaseMix, key: Key, random: &mut Stream) -> bool {
         happens(self.groups[key.group()].writes, random) && mix.takes_writes(key)
-    }
-
-    #[inline]
-    fn draw_group(&self, random: &mut Stream) -> usize {
-        self.pick_group.as_ref().map_or(0, |pick| random.sample(pick))
     }
 }
 

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::Flow;
-use super::Workload;
 use super::keyspace::Key;
+use super::{Flow, Workload};
 
 impl Workload {
     /// The phase in force at `time`, if the trial has not ended.

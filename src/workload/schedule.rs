@@ -9,9 +9,8 @@ use std::time::Duration;
 use rand::RngExt;
 use rand_distr::Exp1;
 
-use super::Workload;
 use super::keyspace::Key;
-use super::{Flow, Pacer, PhaseTraffic, Stream, stream};
+use super::{Flow, Pacer, PhaseTraffic, Stream, Workload, stream};
 use crate::scenario::Arrivals;
 
 /// Of a backlog that is too late to send, one draw stands for `1 / BACKLOG_SAMPLES` of the rest.

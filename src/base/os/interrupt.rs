@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{io, mem, process, ptr, thread};
 
 use tokio::runtime::Builder;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 /// A wrapper such as `timeout` delivers one signal twice, sooner than a person can press a key again.
@@ -22,19 +22,30 @@ impl Interrupt {
     /// process at once. It listens on a thread of its own, which nothing else can hold up.
     pub fn listen() -> io::Result<Self> {
         let runtime = Builder::new_current_thread().enable_io().build()?;
-        let signals = {
-            let _inside = runtime.enter();
-            // `nohup` asks for the run to outlive its terminal.
-            let hangup = (!is_ignored(libc::SIGHUP)).then(|| signal(SignalKind::hangup()));
-            Signals {
-                interrupt: signal(SignalKind::interrupt())?,
-                terminate: signal(SignalKind::terminate())?,
-                hangup: hangup.transpose()?,
+        let inside = runtime.enter();
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        // `nohup` asks for the run to outlive its terminal.
+        let hangup = (!is_ignored(libc::SIGHUP)).then(|| signal(SignalKind::hangup()));
+        let mut hangup = hangup.transpose()?;
+        drop(inside);
+
+        let (raise, raised) = watch::channel(false);
+        let listen = async move {
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                Some(()) = async { hangup.as_mut()?.recv().await } => {}
+            }
+            raise.send_replace(true);
+            let first = Instant::now();
+            while interrupt.recv().await.is_some() {
+                if first.elapsed() > DUPLICATE_WITHIN {
+                    process::exit(Self::EXIT_CODE.into());
+                }
             }
         };
-        let (raise, raised) = watch::channel(false);
-        let listen = move || runtime.block_on(signals.listen(raise));
-        thread::Builder::new().name("signals".into()).spawn(listen)?;
+        thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(listen))?;
         Ok(Self(raised))
     }
 
@@ -55,29 +66,6 @@ impl Interrupt {
 
     pub fn is_raised(&self) -> bool {
         *self.0.borrow()
-    }
-}
-
-struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-    hangup: Option<Signal>,
-}
-
-impl Signals {
-    async fn listen(mut self, raise: watch::Sender<bool>) {
-        tokio::select! {
-            _ = self.interrupt.recv() => {}
-            _ = self.terminate.recv() => {}
-            Some(()) = async { self.hangup.as_mut()?.recv().await } => {}
-        }
-        raise.send_replace(true);
-        let first = Instant::now();
-        while self.interrupt.recv().await.is_some() {
-            if first.elapsed() > DUPLICATE_WITHIN {
-                process::exit(Interrupt::EXIT_CODE.into());
-            }
-        }
     }
 }
 

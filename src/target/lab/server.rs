@@ -10,28 +10,23 @@ use crate::base::os::Process;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Server(Arc<Mutex<Option<Running>>>);
 
+/// The process runs only while neither a fault nor the quota holds it.
 #[derive(Debug)]
 struct Running {
     process: Process,
-    stop_reasons: StopReasons,
-}
-
-/// The process runs only while neither a fault nor the quota holds it.
-#[derive(Debug, Default)]
-struct StopReasons {
     frozen: bool,
     throttled: bool,
 }
 
-impl StopReasons {
-    fn any(&self) -> bool {
+impl Running {
+    fn is_held(&self) -> bool {
         self.frozen || self.throttled
     }
 }
 
 impl Server {
     pub fn adopt(&self, process: Process) {
-        *self.lock() = Some(Running { process, stop_reasons: StopReasons::default() });
+        *self.lock() = Some(Running { process, frozen: false, throttled: false });
     }
 
     pub fn kill(&self) {
@@ -54,19 +49,19 @@ impl Server {
     }
 
     pub fn set_frozen(&self, frozen: bool) {
-        self.change(|stop_reasons| stop_reasons.frozen = frozen);
+        self.change(|running| running.frozen = frozen);
     }
 
     pub fn set_throttled(&self, throttled: bool) {
-        self.change(|stop_reasons| stop_reasons.throttled = throttled);
+        self.change(|running| running.throttled = throttled);
     }
 
-    fn change(&self, change: impl FnOnce(&mut StopReasons)) {
-        if let Some(Running { process, stop_reasons }) = &mut *self.lock() {
-            let was_held = stop_reasons.any();
-            change(stop_reasons);
-            if stop_reasons.any() != was_held {
-                process.set_stopped(stop_reasons.any());
+    fn change(&self, change: impl FnOnce(&mut Running)) {
+        if let Some(running) = &mut *self.lock() {
+            let was_held = running.is_held();
+            change(running);
+            if running.is_held() != was_held {
+                running.process.set_stopped(running.is_held());
             }
         }
     }

@@ -15,7 +15,7 @@ use super::settings::RunSettings;
 use super::{Budget, Error, Target};
 use crate::app::detect;
 use crate::app::origin::mysql;
-use crate::base::os;
+use crate::base::{distinct, os};
 use crate::capture::probe::{self, Probe};
 use crate::client::{self, Hidden};
 use crate::results::Warning;
@@ -32,11 +32,7 @@ pub async fn check_all(
 ) -> Result<Vec<Warning>, Error> {
     let mut warnings = Vec::new();
     for trial in trials {
-        for warning in check(settings, trial).await? {
-            if !warnings.contains(&warning) {
-                warnings.push(warning);
-            }
-        }
+        warnings.extend(check(settings, trial).await?);
     }
     // The first slice checks for all: by the time that another could, keys may be loaded.
     let own_server = trials.iter().filter(|it| it.scenario.redis.url.is_some() && settings.leads());
@@ -48,7 +44,7 @@ pub async fn check_all(
     for trial in own_server {
         Target::open(settings, trial).await?.check_permissions().await?;
     }
-    Ok(warnings)
+    Ok(distinct(warnings, PartialEq::eq))
 }
 
 /// Whether this machine and the servers have room for one trial, and offer what it needs.
@@ -154,7 +150,7 @@ fn check_machine(
 async fn check_detector(target: &Target<'_>) -> Result<(), Error> {
     let mitigation = &target.plan.mitigation;
     for node in target.cluster.nodes_in_use() {
-        let address = format!("{}", node.address);
+        let address = node.address.to_string();
         match detect::check(mitigation.detect, &Probe::new(node)).await {
             Ok(()) => {}
             Err(probe::Error::Redis(error)) if !error.is_unsupported() => return Err(error.into()),

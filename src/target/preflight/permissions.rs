@@ -24,20 +24,12 @@ impl Target<'_> {
                 node.role().await?;
             }
         }
-        match self
-            .cluster
-            .topology()
-            .shards
-            .iter()
-            .position(|shard| replicas && shard.replicas.is_empty())
-        {
-            Some(shard) => Err(Refusal::NoReplica {
-                trial: self.plan.mitigation.name.clone(),
-                shard: shard + 1,
-            }
-            .into()),
-            None => Ok(()),
+        let shards = &self.cluster.topology().shards;
+        if replicas && let Some(index) = shards.iter().position(|shard| shard.replicas.is_empty()) {
+            let trial = self.plan.mitigation.name.clone();
+            return Err(Refusal::NoReplica { trial, shard: index + 1 }.into());
         }
+        Ok(())
     }
 
     /// Refuses a trial that the server has no room for. Returns what may be added to it.
@@ -64,19 +56,10 @@ impl Target<'_> {
     /// Tries each command of the trial on a spare key, on each shard.
     pub async fn check_permissions(&self) -> Result<(), Error> {
         let probes = self.probes();
-        let tried = self
-            .batch
-            .send(probes.iter().flat_map(|&redis_key| self.trial_commands(redis_key)))
-            .await;
-        let removed = self
-            .batch
-            .send(
-                probes
-                    .iter()
-                    .filter(|_| self.writes_to_users_server())
-                    .map(|&redis_key| Op::Unlink.on(redis_key)),
-            )
-            .await;
+        let commands = probes.iter().flat_map(|&redis_key| self.trial_commands(redis_key));
+        let tried = self.batch.send(commands).await;
+        let written = probes.iter().filter(|_| self.writes_to_users_server());
+        let removed = self.batch.send(written.map(|&redis_key| Op::Unlink.on(redis_key))).await;
         tried.and(removed)?;
         let how = self.plan.mitigation.l1_cache.map_or(Invalidate::Ttl, |cache| cache.invalidate);
         if let Some(command) = subscribe_command(how, self.keyspace()) {
