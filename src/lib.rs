@@ -16,7 +16,7 @@
 //! | `engine` | workers, the request loop, statistics, the ledger and the audit |
 //! | `report` | tables, charts, HTML, Markdown |
 //! | `run` | the whole job: check, calibrate, run each trial, judge, store, report |
-//! | `cli` | one file per command |
+//! | `cli` | the commands |
 //!
 //! A module uses only those above it in this table.
 

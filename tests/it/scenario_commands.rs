@@ -68,7 +68,10 @@ fn import_reads_a_file_or_stdin_and_can_replay_the_file() {
     assert!(from_file.contains("pattern: \"user:$id\""), "{from_file}");
     assert_eq!(printed(hotshard(&["import"]).stdin(File::open(&path).unwrap())), from_file);
 
-    let replay = Source::from_text("replay", printed(&mut hotshard(&["import", "--replay", name])));
+    let saved = folder.path().join("replay.yaml");
+    let replay = printed(hotshard(&["import", "--replay", name]).current_dir(&folder));
+    fs::write(&saved, replay).unwrap();
+    let replay = Source::open(saved.to_str().unwrap()).unwrap();
     let scenario = Plan::new(&replay, &Overrides::default()).unwrap().scenario;
     assert_eq!(scenario.keys[0].trace.as_ref().unwrap().hits, [20, 10]);
 

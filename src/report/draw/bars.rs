@@ -138,7 +138,7 @@ impl Bars {
         let width = fitted.fold(cell.width() - 4.0, f64::min).max(cell.width() / 4.0);
         let plot = Area { right: cell.left + width, ..cell };
         canvas.x_axis(plot, &self.axis);
-        canvas.line([(plot.left, plot.top), (plot.left, plot.bottom)], Pen::solid(RULE), 1.0);
+        canvas.rule((plot.left, plot.top), (plot.left, plot.bottom), RULE);
         if let Some(limit) = self.limit {
             let x = plot.across(self.axis.position(limit.value));
             let half = Limit::FONT.width(limit.label) / 2.0;

@@ -76,7 +76,7 @@ impl Panel for Columns {
                     top = top.max(canvas.lines(&name, NAME, (centre, below), Align::Centre) + 24.0);
                 });
             }
-            canvas.line([(plot.left, plot.bottom), (right, plot.bottom)], Pen::solid(RULE), 1.0);
+            canvas.rule((plot.left, plot.bottom), (right, plot.bottom), RULE);
             if let Some(limit) = self.limit {
                 canvas.level_label(plot, &self.axis, limit);
             }

@@ -69,6 +69,15 @@ async fn sees_all(node: &LabNode, nodes: usize) -> Result<bool, Error> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::workload::keyspace::{EvenShards, SlotMap};
+
+    #[test]
+    fn a_forecast_puts_each_slot_on_the_shard_that_the_lab_does() {
+        let slots = (0..65_536_u32).map(|number| Slot::of(&number.to_be_bytes()));
+        for (slot, shards) in slots.flat_map(|slot| [(slot, 3), (slot, 7)]) {
+            assert!(slots_of(EvenShards(shards).shard_of(slot), shards).contains(&slot.index()));
+        }
+    }
 
     #[test]
     fn shards_own_even_ranges_that_cover_every_slot() {

@@ -82,8 +82,9 @@ impl SlotMap for EvenShards {
         (0..self.0).collect()
     }
 
+    /// Rounds as `redis-cli --cluster create` does, so a key lands on the same shard in both.
     fn shard_of(&self, slot: Slot) -> usize {
-        ((slot.index() + 1) * self.0 - 1) / Slot::COUNT
+        ((slot.index() + 1) * self.0 - self.0 / 2 - 1) / Slot::COUNT
     }
 }
 
