@@ -25,6 +25,9 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Transport for T {}
 /// TCP, TLS or a unix socket: the request path does not know which.
 pub type Stream = Box<dyn Transport>;
 
+#[cfg(test)]
+type Dialer = std::sync::Arc<dyn Fn(&Address) -> io::Result<Stream> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Connector {
     url: ServerUrl,
@@ -36,7 +39,7 @@ pub struct Connector {
     pub allow_remote: bool,
     /// Replaces the network.
     #[cfg(test)]
-    pub(super) mock: Option<super::mock::MockRedis>,
+    pub(super) dialer: Option<Dialer>,
 }
 
 impl Connector {
@@ -53,7 +56,7 @@ impl Connector {
             address_map,
             allow_remote: false,
             #[cfg(test)]
-            mock: None,
+            dialer: None,
         })
     }
 
@@ -116,8 +119,8 @@ impl Connector {
 
     async fn dial(&self, address: &Address) -> io::Result<Stream> {
         #[cfg(test)]
-        if let Some(mock) = &self.mock {
-            return mock.accept(address);
+        if let Some(dialer) = &self.dialer {
+            return dialer(address);
         }
         let (host, port) = match address {
             Address::Unix(path) => return Ok(Box::new(UnixStream::connect(path).await?)),

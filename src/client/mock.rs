@@ -49,7 +49,8 @@ impl MockRedis {
     pub async fn router(&self, keyspace: Arc<Keyspace>) -> Rc<Router> {
         let url = format!("redis://127.0.0.1:{SEED}").parse().unwrap();
         let mut connector = Connector::new(url, &Default::default(), Default::default()).unwrap();
-        connector.mock = Some(self.clone());
+        let redis = self.clone();
+        connector.dialer = Some(Arc::new(move |address| redis.accept(address)));
         let cluster = Cluster::discover(connector, Default::default(), ReplicaUse::None).await;
         Router::new(Arc::new(cluster.unwrap()), Encoder { keyspace, longest_life: None }, None)
     }
@@ -105,7 +106,7 @@ impl MockRedis {
         self.state().connect_times.clone()
     }
 
-    pub(super) fn accept(&self, address: &Address) -> io::Result<Stream> {
+    fn accept(&self, address: &Address) -> io::Result<Stream> {
         let &Address::Tcp { port, .. } = address else { panic!("mock nodes have ports") };
         let mut state = self.state();
         state.connect_times.push(now_ms());
