@@ -9,7 +9,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use super::proxy::is_proxy;
-use super::topology::{SlotRange, UNKNOWN_HOST, replicas_in};
+use super::topology::{SlotRange, UNKNOWN_HOST};
 use super::{Connector, Error, Node, NodeId, Shard, Topology};
 use crate::base::Address;
 use crate::scenario::Limits;
@@ -76,12 +76,8 @@ impl Cluster {
         }
         let mut members = vec![seed.address.clone()];
         if replicas != ReplicaUse::None {
-            let replicas = replicas_in(&seed.ask(&cmd("ROLE")).await?);
-            members.extend(
-                replicas
-                    .iter()
-                    .map(|(host, port)| cluster.connector.resolve(&seed.address, host, *port)),
-            );
+            let online = seed.replicas().await?.into_iter().filter(|replica| replica.is_online);
+            members.extend(online.map(|replica| replica.address));
         }
         cluster.serve_from(&members);
         Ok(cluster)
@@ -130,17 +126,9 @@ impl Cluster {
             return Vec::new();
         }
         let primary = self.node(self.topology().shards[0].primary);
-        let Ok(info) = primary.info("replication").await else { return Vec::new() };
-        let address_in = |line: String| {
-            let field = |name: &str| line.split(',').find_map(|field| field.strip_prefix(name));
-            Some(self.connector.resolve(
-                &primary.address,
-                field("ip=")?,
-                field("port=")?.parse().ok()?,
-            ))
-        };
-        let lines = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
-        let unlisted = lines.filter_map(address_in).filter(|address| self.id_of(address).is_none());
+        let replicas = primary.replicas().await.unwrap_or_default().into_iter();
+        let unlisted =
+            replicas.map(|it| it.address).filter(|address| self.id_of(address).is_none());
         unlisted.map(|address| Node::new(self.connector.clone(), address, self.limits)).collect()
     }
 

@@ -1,10 +1,11 @@
-//! Waits for replicas to catch up, by polling ROLE.
+//! Finds a standalone server's replicas, and waits for replicas to catch up.
 
 use std::time::Duration;
 
 use redis::{Value, cmd};
 
 use super::{Error, Node};
+use crate::base::Address;
 
 const POLL: Duration = Duration::from_millis(10);
 
@@ -30,7 +31,26 @@ pub struct ReplicaRole {
     offset: i64,
 }
 
+pub(super) struct Replica {
+    pub address: Address,
+    /// False until its first sync is done.
+    pub is_online: bool,
+}
+
 impl Node {
+    /// The replicas that it lists in INFO, which the least ACL allows and ROLE would need more for.
+    pub(super) async fn replicas(&self) -> Result<Vec<Replica>, Error> {
+        let info = self.info("replication").await?;
+        let parse = |line: String| {
+            let field = |name: &str| line.split(',').find_map(|field| field.strip_prefix(name));
+            let port = field("port=")?.parse().ok()?;
+            let address = self.connector.resolve(&self.address, field("ip=")?, port);
+            Some(Replica { address, is_online: field("state=") == Some("online") })
+        };
+        let lines = (0..).map_while(|index| info.get::<String>(&format!("slave{index}")));
+        Ok(lines.filter_map(parse).collect())
+    }
+
     /// `None` for a primary.
     pub async fn role(&self) -> Result<Option<ReplicaRole>, Error> {
         let role = redis::from_redis_value::<(Value, Value, u16, String, i64)>(

@@ -92,12 +92,6 @@ impl SlotRange {
     }
 }
 
-/// The replicas that a standalone primary lists in its reply to ROLE.
-pub(super) fn replicas_in(role: &Value) -> Vec<(String, u16)> {
-    let replicas = role.as_sequence().and_then(|fields| fields.get(2)?.as_sequence());
-    replicas.unwrap_or_default().iter().filter_map(endpoint).collect()
-}
-
 fn endpoint(node: &Value) -> Option<(String, u16)> {
     let [host, port, more @ ..] = node.as_sequence()? else { return None };
     let host = read::<Option<String>>(host)?.unwrap_or_default();
