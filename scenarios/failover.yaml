@@ -1,9 +1,9 @@
 # The hot key's primary is killed. Its keys are unreachable for the two seconds or so that the
-# cluster takes to promote the replica.
+# cluster takes to promote the replica. At the default node timeout it would take over 15 s.
 name: failover
 description: The hot primary dies and its replica is promoted.
 
-redis: {shards: 3, replicas: 1}
+redis: {shards: 3, replicas: 1, config: {cluster-node-timeout: 1000}}
 
 keys: {pattern: product_detail:$id, count: 20000, size: 1KiB}
 

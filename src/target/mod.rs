@@ -29,7 +29,7 @@ pub use settings::RunSettings;
 use tokio::time::timeout;
 
 use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, Node, ReplicaUse};
-use crate::scenario::{Expiring, Promotion, Scenario, TrialPlan};
+use crate::scenario::{Expiring, Scenario, TrialPlan};
 use crate::workload::Workload;
 use crate::workload::keyspace::{EvenShards, Key, Keyspace, Part, preloaded_ids};
 
@@ -148,16 +148,10 @@ fn absent_names(plan: &TrialPlan, prefix: &str) -> impl Iterator<Item = Vec<u8>>
 
 fn spec(plan: &TrialPlan) -> Spec {
     let scenario = &plan.scenario;
-    let replicas = plan.scenario.lab_replicas(&plan.mitigation);
-    let faults = |promotion| scenario.fault_needs().filter(|it| it.promotion == promotion).count();
-    // Redis 7.0 lets a replica stand for election only once in four node timeouts.
-    let waits_for_timeout =
-        faults(Promotion::AfterNodeTimeout) > 0 || faults(Promotion::AtOnce) > 1;
     Spec {
         shards: scenario.redis.shards,
-        replicas,
+        replicas: scenario.lab_replicas(&plan.mitigation),
         config: scenario.redis.config.clone(),
-        failover: waits_for_timeout && replicas > 0,
     }
 }
 

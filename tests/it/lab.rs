@@ -15,7 +15,7 @@ pub fn binary() -> Binary {
 
 fn spec(shards: u32, replicas: u32, config: &[(&str, &str)]) -> Spec {
     let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    Spec { shards, replicas, config, failover: false }
+    Spec { shards, replicas, config }
 }
 
 async fn start(spec: Spec) -> (Lab, Vec<Address>) {
@@ -71,6 +71,27 @@ async fn a_cluster_starts_with_even_slots_and_every_replica_known_to_every_node(
     for node in &nodes {
         assert_eq!(ask::<u64>(&lab, node, "DBSIZE").await, 1);
         assert_eq!(setting(&lab, node, "cluster-node-timeout").await, "15000");
+    }
+}
+
+#[tokio::test]
+async fn the_settings_that_a_lab_states_are_in_force_and_the_scenarios_own_win() {
+    let coverage = "cluster-require-full-coverage";
+    let validity = ("cluster-replica-validity-factor", "0");
+    for (spec, expected) in [
+        (spec(1, 0, &[("hz", "20")]), vec![("hz", "20")]),
+        (spec(2, 0, &[]), vec![validity, (coverage, "no")]),
+        (spec(2, 0, &[(coverage, "yes")]), vec![validity, (coverage, "yes")]),
+    ] {
+        let (lab, nodes) = start(spec).await;
+        let stated = lab.settings();
+        let stated: Vec<_> = stated.iter().map(|(name, value)| (&**name, &**value)).collect();
+        assert_eq!(stated, expected);
+        for node in &nodes {
+            for &(name, value) in &expected {
+                assert_eq!(setting(&lab, node, name).await, value);
+            }
+        }
     }
 }
 

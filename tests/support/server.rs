@@ -26,7 +26,7 @@ impl Server {
     ) -> Self {
         let binary = Binary::find(binary.as_deref()).unwrap();
         let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let spec = Spec { shards, replicas, config, failover: false };
+        let spec = Spec { shards, replicas, config };
         let server = Self { lab: block_on(Lab::start(&binary, &spec)).unwrap().unwrap() };
         server.ask_all::<()>("CONFIG RESETSTAT");
         server

@@ -1,9 +1,14 @@
 //! Whether each fault can apply in a trial.
 
+use std::time::Duration;
+
 use super::rules::{Checked, lasts, require, some, within};
 use super::trial::Trial;
-use crate::scenario::faults::{Action, ActsOn, FaultNeeds, Members, NodeRef};
-use crate::scenario::{ByteSize, Fault, limits};
+use crate::scenario::faults::{Action, ActsOn, FaultNeeds, Members, NodeRef, Promotion};
+use crate::scenario::{ByteSize, Fault, Scenario, limits};
+
+/// The servers' default for `cluster-node-timeout`.
+const NODE_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub fn check(trial: &Trial) -> Checked {
     for (index, fault) in trial.scenario.faults.iter().enumerate() {
@@ -12,6 +17,38 @@ pub fn check(trial: &Trial) -> Checked {
         let at = format!("{entry}.{}", fault.action.name());
         amounts(&fault.action, &at)?;
         needs(trial, fault.action.needs(), &at)?;
+    }
+    (1..=trial.scenario.redis.shards).try_for_each(|shard| elections(trial.scenario, shard))
+}
+
+/// Redis 7.0 lets a node stand for election once in four node timeouts. Two nodes take turns to
+/// lead a shard, so it is every second failover that must wait.
+fn elections(scenario: &Scenario, shard: u32) -> Checked {
+    let timeout = scenario.redis.config.get("cluster-node-timeout").and_then(|ms| ms.parse().ok());
+    let pause = timeout.map_or(NODE_TIMEOUT, Duration::from_millis).max(Duration::from_secs(1)) * 4;
+    let mut times = Vec::new();
+    for (index, fault) in scenario.faults.iter().enumerate() {
+        let needs = fault.action.needs();
+        // Any shard may be the hot one.
+        let is_elsewhere =
+            matches!(needs.acts_on.nodes(), Some((NodeRef::Shard(other), _)) if other != shard);
+        if needs.promotion == Promotion::AtOnce && !is_elsewhere {
+            let undo = fault.lasts.map(|lasts| fault.at + lasts);
+            let undo = undo.filter(|&time| time < scenario.duration());
+            times.extend([fault.at].into_iter().chain(undo).map(|time| (time, index)));
+        }
+    }
+    times.sort_unstable();
+    for three in times.windows(3) {
+        let (first, _) = three[0];
+        let (third, index) = three[2];
+        require!(
+            third - first > pause,
+            "faults.{index}",
+            "a shard can fail over only twice in {pause:?}, and `for` counts as a failover; space \
+             them out, or lower `cluster-node-timeout` in `redis.config`: the wait is four times \
+             that, and at least 4s"
+        );
     }
     Ok(())
 }

@@ -132,6 +132,24 @@ fn a_fault_that_cannot_apply_is_refused_with_the_reason() {
 }
 
 #[test]
+fn a_third_failover_of_a_shard_must_wait_for_four_node_timeouts() {
+    let scenario = |config: &str, last: &str| {
+        format!(
+            "redis: {{shards: 3, replicas: 1, config: {{{config}}}}}\n\
+             phases: {{duration: 2m, rate: 1}}\n\
+             faults: [{{at: 1s, failover: shard-1, for: 2s}}, {last}]"
+        )
+    };
+    plan(&scenario("", "{at: 6s, failover: shard-2, for: 1s}"));
+    plan(&scenario("", "{at: 62s, failover: shard-1}"));
+    plan(&scenario("cluster-node-timeout: 1000", "{at: 6s, failover: shard-1}"));
+    for node in ["shard-1", "hot-primary", "all"] {
+        let error = refusal(&scenario("", &format!("{{at: 6s, failover: {node}}}")));
+        assert!(error.contains("faults.1") && error.contains("only twice in 60s"), "{error}");
+    }
+}
+
+#[test]
 fn your_own_server_is_kept_safe() {
     assert_refusals(
         "redis: {url: 'redis://a', prefix: ''} => would not keep your keys safe

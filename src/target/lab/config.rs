@@ -31,16 +31,19 @@ cluster-enabled yes
 cluster-config-file nodes.conf
 cluster-node-timeout 1000
 cluster-replica-no-failover yes
-cluster-replica-validity-factor 0
-cluster-require-full-coverage no
 cluster-migration-barrier 1000
 ";
+
+/// Where a cluster goes on differing from the servers' defaults: a replica may be promoted however
+/// far behind it is, and the other shards serve while one is down.
+const CLUSTER_BEHAVIOUR: [(&str, &str); 2] =
+    [("cluster-replica-validity-factor", "0"), ("cluster-require-full-coverage", "no")];
 
 /// The file in which a cluster node remembers who it is.
 pub(super) const IDENTITY_FILE: &str = "nodes.conf";
 
 /// The servers' own default, in milliseconds.
-const PATIENT_NODE_TIMEOUT: &str = "15000";
+const NODE_TIMEOUT: &str = "15000";
 
 /// The servers to start.
 #[derive(Clone, Debug)]
@@ -51,9 +54,6 @@ pub struct Spec {
     pub replicas: u32,
     /// Allow-listed settings, as CONFIG SET takes them.
     pub config: BTreeMap<String, String>,
-    /// Whether to replace a silent primary within seconds. Under a CPU quota that can also befall
-    /// one that is only busy, so it is for scenarios that need a failover.
-    pub failover: bool,
 }
 
 #[derive(Debug)]
@@ -106,6 +106,7 @@ impl Config {
         text += EVERY_NODE;
         if self.is_cluster() {
             text += CLUSTER_NODE;
+            text.extend(CLUSTER_BEHAVIOUR.map(|(name, value)| format!("{name} {value}\n")));
         }
         text.extend(primary.map(|primary| format!("replicaof 127.0.0.1 {primary}\n")));
         text.extend(self.at_start().map(|(name, value)| format!("{name} {value}\n")));
@@ -117,12 +118,15 @@ impl Config {
         let mut settings = Vec::new();
         if self.is_cluster() {
             settings.push(("cluster-replica-no-failover", "no"));
-            if !self.spec.failover {
-                settings.push(("cluster-node-timeout", PATIENT_NODE_TIMEOUT));
-            }
+            settings.push(("cluster-node-timeout", NODE_TIMEOUT));
         }
         settings.extend(self.scenario().filter(|(name, _)| !START_ONLY.contains(name)));
         settings
+    }
+
+    /// The lab's own settings that bear on behaviour, then the scenario's, which win.
+    pub fn stated(&self) -> impl Iterator<Item = (&str, &str)> {
+        CLUSTER_BEHAVIOUR.into_iter().filter(|_| self.is_cluster()).chain(self.scenario())
     }
 
     /// The scenario's setting that stopped a server from starting, going by its log.

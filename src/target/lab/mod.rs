@@ -11,6 +11,7 @@ mod reference;
 mod server;
 mod wait;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -78,6 +79,12 @@ impl Lab {
     /// The value that [`Spec::config`] gives a setting, if any.
     pub fn setting(&self, name: &str) -> Option<&str> {
         self.config.scenario().find(|&(given, _)| given == name).map(|(_, value)| value)
+    }
+
+    /// What bears on the servers' behaviour and is not left to their defaults: [`Spec::config`],
+    /// and what the lab itself sets in a cluster.
+    pub fn settings(&self) -> BTreeMap<String, String> {
+        self.config.stated().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
     }
 
     /// Runs one command on a node, and waits as long as it takes.

@@ -58,7 +58,7 @@ fn busiest(trial: &Trial, seconds: Range<f64>) -> &hotshard::results::NodeStats 
 
 #[test]
 fn a_run_goes_on_through_the_promotion_that_follows_the_hot_primarys_death() {
-    let redis = "redis: {shards: 3, replicas: 1}";
+    let redis = "redis: {shards: 3, replicas: 1, config: {cluster-node-timeout: 1000}}";
     let [trial] = sale(10, &[redis, PATIENT, "faults: [{at: 1s, kill: hot-primary}]"]);
     let (before, after) = (busiest(&trial, 0.0..1.0), busiest(&trial, 9.0..10.0));
     assert!(before.shard == after.shard && before.address != after.address);
@@ -71,6 +71,23 @@ fn a_run_goes_on_through_the_promotion_that_follows_the_hot_primarys_death() {
     let [fault] = &trial.faults[..] else { panic!("{:?}", trial.faults) };
     assert_eq!((fault.label.as_str(), fault.end_s), ("kill hot-primary", None));
     assert_within(fault.recovery_s.unwrap(), 0.5..=8.0);
+}
+
+#[test]
+fn at_the_default_node_timeout_a_dead_primary_is_not_replaced_within_seconds() {
+    let redis = "redis: {shards: 3, replicas: 1}";
+    let [trial] = sale(6, &[redis, PATIENT, "faults: [{at: 1s, kill: hot-primary}]"]);
+    assert_eq!(busiest(&trial, 0.0..1.0).address, busiest(&trial, 5.0..6.0).address);
+    assert!(stats(&trial, 5.0..6.0).failed > 800 && trial.faults[0].recovery_s.is_none());
+}
+
+#[test]
+fn a_second_failover_of_a_shard_works_at_the_default_node_timeout() {
+    let faults = "faults: [{at: 1s, failover: hot-primary}, {at: 4s, failover: hot-primary}]";
+    let [trial] = sale(8, &["redis: {shards: 3, replicas: 1}", PATIENT, faults]);
+    let [first, second, third] =
+        [0.0..1.0, 3.0..4.0, 7.0..8.0].map(|seconds| &busiest(&trial, seconds).address);
+    assert!(first != second && first == third, "{first} {second} {third}");
 }
 
 #[test]
