@@ -3,7 +3,7 @@
 use super::error::Problem;
 use super::load::{self, Disclosure, Draft, Sweep, Traces};
 use super::overrides::Overrides;
-use super::{Change, Error, Mitigation, Scenario, Source, check, limits};
+use super::{Change, Error, Mitigation, Redis, Scenario, Source, check, limits};
 use crate::base::text::{quote, suggest};
 
 /// The trials of a run, checked.
@@ -54,7 +54,7 @@ impl Plan {
 
         let trials = match &overrides.sweep {
             Some(sweep) => planner.swept(&draft, &Sweep::parse(sweep)?, &kept)?,
-            None => planner.trials(&draft, &scenario, &kept)?,
+            None => planner.trials(&draft, &scenario, &scenario.redis, &kept)?,
         };
         scenario.mitigations = kept.iter().map(|&i| scenario.mitigations[i].clone()).collect();
         if let Some(scale) = overrides.scale.filter(|&scale| scale != 1.0) {
@@ -91,16 +91,24 @@ impl Planner<'_> {
         Ok(scenario)
     }
 
+    /// `base` has the swept value, and `original` does not.
     fn trials(
         &mut self,
         draft: &Draft,
         base: &Scenario,
+        original: &Redis,
         kept: &[usize],
     ) -> Result<Vec<TrialPlan>, Error> {
-        kept.iter().map(|&entry| self.trial(draft, base, entry)).collect()
+        kept.iter().map(|&entry| self.trial(draft, base, original, entry)).collect()
     }
 
-    fn trial(&mut self, draft: &Draft, base: &Scenario, entry: usize) -> Result<TrialPlan, Error> {
+    fn trial(
+        &mut self,
+        draft: &Draft,
+        base: &Scenario,
+        original: &Redis,
+        entry: usize,
+    ) -> Result<TrialPlan, Error> {
         let name = quote(&base.mitigations[entry].name);
         let from_set =
             |error: Error| error.during(format_args!("with the `set` of the trial {name}"));
@@ -119,7 +127,7 @@ impl Planner<'_> {
             scenario.redis.drop_lab();
         }
         let trial =
-            check::Trial { base, scenario: &scenario, entry, slices: self.overrides.sliced };
+            check::Trial { original, scenario: &scenario, entry, slices: self.overrides.sliced };
         check::trial(&trial, &|path| changed.has(path)).map_err(|wrong: Problem| {
             let error = changed.locate(wrong);
             match (changes.is_empty(), base.mitigations.len()) {
@@ -151,7 +159,7 @@ impl Planner<'_> {
                 return refuse("it cannot add or remove entries of `mitigations`".to_owned());
             }
             check::same_server(&unswept.redis, &base.redis).map_err(|wrong| draft.locate(wrong))?;
-            let trials = self.trials(&draft, &base, kept).map_err(at_value)?;
+            let trials = self.trials(&draft, &base, &unswept.redis, kept).map_err(at_value)?;
             for (variants, trial) in by_entry.iter_mut().zip(trials) {
                 variants.push(TrialPlan { swept: Some(typed.clone()), ..trial });
             }

@@ -3,12 +3,12 @@
 use super::rules::Checked;
 use crate::base::units::Rate;
 use crate::scenario::error::Problem;
-use crate::scenario::{Limits, Mitigation, Phase, Scenario};
+use crate::scenario::{Limits, Mitigation, Phase, Redis, Scenario};
 
 /// One entry of `mitigations`, in the scenario that it runs in.
 pub struct Trial<'a> {
-    /// Before the entry's `set`: 1x comes from this one.
-    pub base: &'a Scenario,
+    /// Before the swept value and the entry's `set`: 1x comes from this one.
+    pub original: &'a Redis,
     pub scenario: &'a Scenario,
     pub entry: usize,
     pub slices: Option<u32>,
@@ -20,7 +20,7 @@ impl Trial<'_> {
     }
 
     pub(super) fn has_capacity(&self) -> Checked {
-        let redis = &self.base.redis;
+        let redis = self.original;
         let measurable = redis.url.is_none() && redis.limits != Limits::default();
         if redis.capacity.is_some()
             || measurable
@@ -35,6 +35,10 @@ impl Trial<'_> {
         };
         let fix = match redis.url {
             Some(_) => "your own server is never saturated to find it: set `redis.capacity`",
+            None if self.scenario.redis.limits != Limits::default() => {
+                "1x is measured before `--sweep` and any `set` apply, so give `redis.limits` in \
+                 the file or with `--set`, or set `redis.capacity`"
+            }
             None => "set `redis.limits` (such as `{cpu: 10%}`) or `redis.capacity`",
         };
         Err(Problem::at(

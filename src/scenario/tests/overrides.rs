@@ -128,6 +128,24 @@ fn scale_multiplies_the_phases_as_each_entry_has_them_and_no_limit() {
 }
 
 #[test]
+fn an_x_rate_needs_limits_that_are_there_before_the_sweep_and_any_set() {
+    let half = "phases: {duration: 1s, rate: 0.5x}";
+    let limits = sweep("redis.limits.ops=300,600");
+    let limiter = "mitigations: {rate_limit: {total: 0.5x}}";
+    for error in [
+        refusal_with(half, &limits),
+        refusal_with(limiter, &limits),
+        refusal(&format!("{half}\nmitigations: {{name: a, set: {{redis.limits.ops: 300}}}}")),
+    ] {
+        assert!(error.contains("1x is measured before `--sweep` and any `set`"), "{error}");
+    }
+    for redis in ["limits: {ops: 900}", "capacity: 900"] {
+        let plan = plan_with(&format!("{half}\nredis: {{{redis}}}"), &limits).unwrap();
+        assert_eq!(plan.trials.len(), 2);
+    }
+}
+
+#[test]
 fn a_sweep_plans_each_value_for_the_entries_that_it_changes() {
     let plan = plan_with(CACHES, &sweep("scattering.copies=2, 16")).unwrap();
     let expected = [("none", None), ("l1_cache", None), ("both", Some("2")), ("both", Some("16"))];

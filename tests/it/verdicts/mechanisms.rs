@@ -1,1 +1,14 @@
 //! No mechanism gets help, or harm, that it would not get in production.
+
+use crate::support::{assert_within, run, trials};
+
+#[test]
+fn one_x_stays_that_of_the_scenario_whatever_a_sweep_or_a_set_does_to_the_limits() {
+    let yaml = "redis: {limits: {ops: 300}}\nkeys: {pattern: k}
+phases: [{duration: 500ms, rate: 0.5x, arrivals: even}]
+mitigations: [none, {name: larger, set: {redis.limits.ops: 9000}}]";
+    let result = run(yaml, &["--sweep", "redis.limits.ops=3000,6000"]).result();
+    assert_within(result.capacity.unwrap(), 200.0..=330.0);
+    let offered: Vec<_> = result.trials.iter().map(|trial| trial.total.offered).collect();
+    assert_eq!(offered, [offered[0]; 3]);
+}
