@@ -108,6 +108,11 @@ impl<'a> Session<'a> {
             return Poll::Ready(Ok(()));
         }
         while self.poll_read(cx)?.is_ready() {}
+        if let Some(&(arrival, _)) = self.delayed.front()
+            && arrival < CachedInstant::recent()
+        {
+            self.node.link.note_late(CachedInstant::recent() - arrival);
+        }
         while let Some(&(arrival, delivery)) = self.delayed.front()
             && self.alarm.poll_until(cx, arrival).is_ready()
         {

@@ -1,7 +1,8 @@
 //! The modelled link to one node, shared by all workers: its limits and its faults.
 //!
 //! A limit or a delay holds each reply back until it is due. The command keeps its slot on the
-//! connection meanwhile, so the real server also sees no more than the limit.
+//! connection meanwhile, so the real server also sees no more than the limit. Each limit is a queue
+//! with one server: a reply is due when its own service ends.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -14,8 +15,10 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use crate::base::runtime::{CachedInstant, clock};
 use crate::scenario::Limits;
 
-/// How much unused time a link saves up, so that a late timer costs it no throughput.
-const BURST: Duration = Duration::from_millis(2);
+/// The most lateness that a link makes up for.
+const MAX_CREDIT: Duration = Duration::from_millis(10);
+/// No timer is set for a shorter wait, because it would overshoot by more.
+const MIN_WAIT: Duration = Duration::from_micros(50);
 /// How often a cut link is polled.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
@@ -30,9 +33,12 @@ pub struct Link {
 
 #[derive(Debug)]
 struct Shape {
-    /// GCRA's theoretical arrival time for each limit. It may run [`BURST`] ahead without a wait.
+    /// When each limit's queue will be empty.
     ops_free: CachedInstant,
     bytes_free: CachedInstant,
+    /// How far back a command's service may start. A reply that is handed over late holds up the
+    /// next command, and the link must not lose the time that it stood idle for that.
+    credit: Duration,
     delays: Vec<Delay>,
     random: Xoshiro256PlusPlus,
 }
@@ -49,6 +55,7 @@ impl Link {
         let shape = Shape {
             ops_free: CachedInstant::ZERO,
             bytes_free: CachedInstant::ZERO,
+            credit: Duration::ZERO,
             delays: Vec::new(),
             random: SeedableRng::seed_from_u64(0),
         };
@@ -95,19 +102,28 @@ impl Link {
         if self.shaped.load(Relaxed) { self.reserve(now, commands, bytes) } else { now }
     }
 
+    /// Notes that a reply was handed over `late` after it had arrived.
+    pub(super) fn note_late(&self, late: Duration) {
+        let credit = &mut self.shape().credit;
+        *credit = late.min(MAX_CREDIT).max(*credit);
+    }
+
     fn reserve(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
-        let Shape { ops_free, bytes_free, delays, random } = &mut *self.shape();
-        let queue = |free: &mut CachedInstant, amount: f64, limit: Option<f64>| {
-            let Some(limit) = limit else { return Duration::ZERO };
-            *free = now.max(*free) + Duration::from_secs_f64(amount / limit);
-            (*free - now).saturating_sub(BURST)
-        };
+        let Shape { ops_free, bytes_free, credit, delays, random } = &mut *self.shape();
         let bandwidth = self.limits.bandwidth.map(|limit| limit.as_u64() as f64);
-        let queued = queue(ops_free, commands.into(), self.limits.ops).max(queue(
-            bytes_free,
-            bytes as f64,
-            bandwidth,
-        ));
+        let earliest = CachedInstant::ZERO + (now - (CachedInstant::ZERO + *credit));
+        let mut service = Duration::ZERO;
+        let mut queue = |free: &mut CachedInstant, amount: f64, limit: Option<f64>| {
+            let Some(limit) = limit else { return Duration::ZERO };
+            let time = Duration::from_secs_f64(amount / limit);
+            service = service.max(time);
+            *free = earliest.max(*free) + time;
+            *free - now
+        };
+        let for_ops = queue(ops_free, commands.into(), self.limits.ops);
+        let wait = for_ops.max(queue(bytes_free, bytes as f64, bandwidth));
+        let queued = if wait < MIN_WAIT { Duration::ZERO } else { wait };
+        *credit = credit.saturating_sub(service);
         let delayed = delays.iter().map(|delay| {
             (delay.by + delay.jitter.mul_f64(2.0 * random.random::<f64>()))
                 .saturating_sub(delay.jitter)
@@ -135,10 +151,67 @@ mod tests {
             bandwidth: Some(ByteSize(1_000_000)),
         });
         let now = CachedInstant::ZERO + MS * 5000;
-        assert_eq!(link.cross(now, 1, 10), now);
-        assert_eq!((1..100).map(|_| link.cross(now, 1, 10)).last(), Some(now + (MS * 100 - BURST)));
+        assert_eq!(link.cross(now, 1, 10), now + MS);
+        assert_eq!((1..100).map(|_| link.cross(now, 1, 10)).last(), Some(now + MS * 100));
         let later = now + MS * 5000;
-        assert_eq!(link.cross(later, 1, 500_000), later + (MS * 500 - BURST));
+        assert_eq!(link.cross(later, 1, 500_000), later + MS * 500);
+    }
+
+    /// Each limit, set so that a command of 100 bytes takes `1 / rate` seconds.
+    fn links(rate: u64) -> [Link; 2] {
+        let ops = Limits { ops: Some(rate as f64), ..Limits::default() };
+        let bandwidth = Limits { bandwidth: Some(ByteSize(rate * 100)), ..Limits::default() };
+        [ops, bandwidth].map(Link::new)
+    }
+
+    #[test]
+    fn latencies_at_four_fifths_of_the_limit_are_those_of_an_m_d_1_queue() {
+        for link in links(1000) {
+            let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
+            let mut now = CachedInstant::ZERO + MS * 5000;
+            let arrive = |_| {
+                now = now + MS.mul_f64(random.sample::<f64, _>(rand_distr::Exp1) / 0.8);
+                link.cross(now, 1, 100) - now
+            };
+            let mut latencies: Vec<_> = (0..500_000).map(arrive).collect();
+            latencies.sort_unstable();
+            for (percent, theory_ms) in [(1, 1.0), (50, 2.3), (95, 7.6), (99, 11.3)] {
+                let ms = latencies[latencies.len() * percent / 100].as_secs_f64() * 1e3;
+                assert!((ms / theory_ms - 1.0).abs() < 0.05, "p{percent} is {ms} ms");
+            }
+        }
+    }
+
+    #[test]
+    fn a_saturated_link_keeps_its_rate_when_timers_are_late_and_never_exceeds_it() {
+        // Four commands in flight last the link 0.4 ms.
+        for late in [Duration::ZERO, MS / 10, MS * 2, MS * 8] {
+            for link in links(10_000) {
+                let start = CachedInstant::ZERO + MS * 5000;
+                let mut now = start;
+                let mut arrivals = std::collections::VecDeque::new();
+                for _ in 0..100_000 {
+                    arrivals.push_back(link.cross(now, 1, 100));
+                    if let Some(arrival) =
+                        (arrivals.len() == 4).then(|| arrivals.pop_front()).flatten()
+                        && arrival > now
+                    {
+                        now = arrival + late;
+                        link.note_late(late);
+                    }
+                }
+                let seconds = (now - start).as_secs_f64();
+                assert!((9.99..10.1).contains(&seconds), "{seconds} s with timers {late:?} late");
+            }
+        }
+    }
+
+    #[test]
+    fn one_long_stall_buys_a_quiet_link_only_a_few_quick_replies() {
+        let [link, _] = links(1000);
+        link.note_late(MS * 3000);
+        let times = (1..100).map(|step| CachedInstant::ZERO + MS * 100 * step);
+        assert_eq!(times.filter(|&now| link.cross(now, 1, 100) < now + MS).count(), 10);
     }
 
     #[test]
