@@ -9,8 +9,8 @@ use crate::client::{Op, Reply, Script};
 use crate::scenario::Purchase;
 use crate::workload::keyspace::{Key, RedisKey};
 
-/// How long an app remembers that a bucket is empty. Otherwise every buyer after the
-/// sell-out would try every bucket.
+/// How long an app remembers that a stock, or a bucket of it, is empty. Otherwise every buyer
+/// after the sell-out would try every bucket.
 const EMPTY_TTL: Duration = Duration::from_millis(100);
 
 const MISSING: RequestError = RequestError::Failed("stock key missing");
@@ -28,10 +28,10 @@ impl App {
     pub async fn give_back(&self, key: Key, units: u64) -> Result<(), RequestError> {
         let layout = self.keyspace().layout(key);
         let bucket = layout.redis_key(key, 0, self.pick(layout.parts));
-        match self
-            .call_primary(Op::Run(Script::GiveBack, units).on(bucket), &mut Timings::default())
-            .await?
-        {
+        let command = Op::Run(Script::GiveBack, units).on(bucket);
+        let reply = self.call_primary(command, &mut Timings::default()).await;
+        self.empty_buckets.borrow_mut().remove(&bucket);
+        match reply? {
             Reply::Nil => Err(MISSING),
             _ => Ok(()),
         }
@@ -44,22 +44,8 @@ impl App {
         limit: u32,
         timings: &mut Timings,
     ) -> Result<u32, RequestError> {
-        let layout = self.keyspace().layout(key);
-        let purchase = self.fleet.mitigation.purchase;
-        let remembers = layout.parts > 1 || matches!(purchase, Purchase::LocalQuota { .. });
-        let first = self.pick(layout.parts);
-        for bucket in
-            (0..layout.parts).map(|step| layout.redis_key(key, 0, (first + step) % layout.parts))
-        {
-            if self
-                .empty_buckets
-                .borrow()
-                .get(&bucket)
-                .is_some_and(|&until| CachedInstant::recent() < until)
-            {
-                continue;
-            }
-            let taken = match purchase {
+        for bucket in self.buckets_to_try(key) {
+            let taken = match self.fleet.mitigation.purchase {
                 Purchase::Naive => self.check_then_decrement(bucket, timings).await?,
                 _ => match self
                     .change_number(Op::Run(Script::Take, limit.into()).on(bucket), timings)
@@ -72,11 +58,33 @@ impl App {
             if taken > 0 {
                 return Ok(taken);
             }
-            if remembers {
-                self.empty_buckets.borrow_mut().insert(bucket, CachedInstant::recent() + EMPTY_TTL);
-            }
+            self.remember_empty(bucket);
         }
         Ok(0)
+    }
+
+    /// The buckets that are not known to be empty when their turn comes, from a random one.
+    pub(super) fn buckets_to_try(&self, key: Key) -> impl Iterator<Item = RedisKey> {
+        let layout = self.keyspace().layout(key);
+        let first = self.pick(layout.parts);
+        (0..layout.parts)
+            .map(move |step| layout.redis_key(key, 0, (first + step) % layout.parts))
+            .filter(|bucket| {
+                let empty = self.empty_buckets.borrow();
+                empty.get(bucket).is_none_or(|&until| until <= CachedInstant::recent())
+            })
+    }
+
+    fn remember_empty(&self, bucket: RedisKey) {
+        let now = CachedInstant::recent();
+        let mut empty = self.empty_buckets.borrow_mut();
+        if empty.len() == empty.capacity() {
+            // The spare capacity keeps these sweeps rare.
+            empty.retain(|_, until| *until > now);
+            let kept = empty.len();
+            empty.reserve(kept);
+        }
+        empty.insert(bucket, now + EMPTY_TTL);
     }
 
     /// Other buyers can pass the same check before any of them decrements.

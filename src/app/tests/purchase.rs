@@ -90,6 +90,23 @@ fn local_quota_rechecks_an_empty_stock_only_after_100_ms() {
 }
 
 #[test]
+fn every_way_of_purchase_remembers_a_sell_out_until_the_app_itself_gives_a_unit_back() {
+    for purchase in ["naive", "lua", "{local_quota: {batch: 1}}"] {
+        block_on_paused(async {
+            let service = shop(purchase, 1).await;
+            assert_eq!(service.serve(0, BUY).await.1, BOUGHT);
+            assert_eq!(service.serve(0, BUY).await.1, SOLD_OUT);
+            let commands = service.redis.log().len();
+            assert_eq!(service.serve(0, BUY).await.1, SOLD_OUT);
+            assert_eq!(service.redis.log().len(), commands, "{purchase}");
+
+            service.apps[0].give_back(service.key, 1).await.unwrap();
+            assert_eq!(service.serve(0, BUY).await.1, BOUGHT, "{purchase}");
+        });
+    }
+}
+
+#[test]
 fn a_purchase_that_times_out_is_counted_as_unknown() {
     block_on_paused(async {
         let service = shop("lua", 5).await;

@@ -12,3 +12,17 @@ mitigations: [none, {name: larger, set: {redis.limits.ops: 9000}}]";
     let offered: Vec<_> = result.trials.iter().map(|trial| trial.total.offered).collect();
     assert_eq!(offered, [offered[0]; 3]);
 }
+
+#[test]
+fn after_a_sell_out_one_key_spares_its_server_as_buckets_do() {
+    let [whole, buckets] = trials(
+        "redis: {limits: {ops: 1000}}\napps: {pool_timeout: 20s, timeout: 20s}
+keys: {pattern: tickets, kind: stock, units: 4, writes: 100%}\nphases: [{duration: 2s, rate: 2500}]
+mitigations: [none, {buckets: {count: 2}}]",
+        &[],
+    );
+    for trial in [whole, buckets] {
+        assert!(trial.nodes[0].commands < trial.total.offered / 2, "{:?}", trial.nodes);
+        assert_eq!(trial.total.timed_out, 0);
+    }
+}
