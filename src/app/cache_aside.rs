@@ -56,14 +56,8 @@ impl App {
         if self.fleet.apps.on_error == OnError::Fail {
             return Err(error);
         }
-        let read = self.query(
-            origin,
-            timings,
-            move |lease, uniform| lease.read(key, uniform),
-            async |_| (),
-        );
-        // Report the Redis error rather than Shed, because a shed request's time is not counted.
-        read.await.map_err(|second| if second == RequestError::Shed { error } else { second })
+        self.query(origin, timings, move |lease, uniform| lease.read(key, uniform), async |_| ())
+            .await
     }
 
     /// Reads `key` from the origin, and fills the cache with it.

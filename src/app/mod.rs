@@ -140,9 +140,8 @@ impl App {
                     None => self.read(key, timings).await.map(Served::Read),
                 };
                 self.check_alive()?;
-                if outcome == Err(RequestError::Shed) && timings.retries > 0 {
-                    // The time spent on the failed attempt must show in latency.
-                    return Err(RequestError::Failed("retry shed"));
+                if outcome == Err(RequestError::Shed) && !timings.did_nothing() {
+                    return Err(RequestError::REFUSED_LATE);
                 }
                 if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
                     edge.fill(key, found);

@@ -34,6 +34,7 @@ pub enum Source {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RequestError {
+    /// Refused at once, with nothing done. Its time is left out of latency.
     Shed,
     /// While waiting for one of the app's threads.
     ThreadTimeout,
@@ -58,6 +59,9 @@ impl From<Failure> for RequestError {
 }
 
 impl RequestError {
+    /// Refused by a limiter or a breaker, but only after some work or waiting.
+    pub(super) const REFUSED_LATE: Self = Self::Failed("refused after work or waiting");
+
     /// Whether a command was sent and got no answer, so that it may have run.
     pub(super) fn is_unanswered(self) -> bool {
         matches!(self, Self::Timeout | Self::ConnectionLost)
@@ -67,7 +71,7 @@ impl RequestError {
     pub fn may_have_written(self, timings: &Timings) -> bool {
         let never_sent = matches!(
             (self, timings.commands),
-            (Self::Shed | Self::ThreadTimeout, 0) | (Self::PoolTimeout, 1)
+            (Self::Shed | Self::REFUSED_LATE | Self::ThreadTimeout, 0) | (Self::PoolTimeout, 1)
         );
         !never_sent || timings.origin > Spent::ZERO
     }
@@ -87,4 +91,13 @@ pub struct Timings {
     pub retries: u16,
     /// Commands that would change a number, and may or may not have.
     pub unknown: u16,
+}
+
+impl Timings {
+    /// Whether the request has sent no command, queried no origin and waited for nothing.
+    #[inline]
+    pub(super) fn did_nothing(&self) -> bool {
+        let times = [self.limiter, self.pool, self.redis, self.lock, self.origin];
+        self.commands == 0 && self.retries == 0 && times == [Spent::ZERO; 5]
+    }
 }

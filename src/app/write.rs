@@ -38,7 +38,8 @@ impl App {
                 (Kind::Stock, _) => boxed(|| self.purchase(key, timings)).await,
             };
             // A write that timed out may still have happened.
-            if outcome != Ok(Served::SoldOut) {
+            let is_shed = outcome == Err(RequestError::Shed) && timings.did_nothing();
+            if outcome != Ok(Served::SoldOut) && !is_shed {
                 self.invalidate(key);
             }
             outcome

@@ -3,6 +3,7 @@
 
 mod purchase;
 mod rebuild;
+mod shedding;
 
 use std::num::NonZeroU64;
 use std::rc::Rc;
@@ -29,8 +30,13 @@ struct Service {
 impl Service {
     /// `sections` is a scenario's `keys` and, if it has one, its `origin`.
     async fn start(sections: &str, mitigation: &str) -> Self {
+        Self::with_apps("", sections, mitigation).await
+    }
+
+    /// `apps` has more settings for that section.
+    async fn with_apps(apps: &str, sections: &str, mitigation: &str) -> Self {
         let (plan, keyspace) = planned(&format!(
-            "{{{sections}, apps: {{instances: 4, pipeline: 100}},
+            "{{{sections}, apps: {{instances: 4, pipeline: 100, {apps}}},
                phases: [{{duration: 10s, rate: 100}}], mitigations: [{mitigation}]}}"
         ));
         let keyspace = Arc::new(keyspace);

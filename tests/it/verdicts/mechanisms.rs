@@ -26,3 +26,17 @@ mitigations: [none, {buckets: {count: 2}}]",
         assert_eq!(trial.total.timed_out, 0);
     }
 }
+
+#[test]
+fn a_write_that_reached_some_copies_before_a_breaker_refused_another_has_failed() {
+    let [trial] = trials(
+        "redis: {shards: 2}\napps: {instances: 1, connections: 32, timeout: 500ms}
+keys: {pattern: banner, writes: 100%}
+phases: [{duration: 1500ms, rate: 50, warmup: true}, {duration: 1s, rate: 50}]
+faults: [{at: 0s, partition: shard-2}, {at: 0s, delay: {node: shard-1, by: 50ms}}]
+mitigations: [{scattering: {copies: 2}, circuit_breaker: {requests: 5, errors: 100%, sleep: 1m}}]",
+        &[],
+    );
+    assert_eq!((trial.total.shed, trial.total.ok), (0, 0));
+    assert!(trial.total.failed > 0 && trial.total.latency_ms.p50 >= Some(49.0));
+}
