@@ -23,6 +23,8 @@ pub struct Fleet {
     pub(super) apps: Apps,
     pub(super) mitigation: Mitigation,
     pub(super) capacity: Option<f64>,
+    /// For how much of the trial the gates are on.
+    pub(super) gated_time: Duration,
     /// How many of a shard's replicas take reads. On a user's own server, all do.
     pub(super) readers: usize,
     pub(super) keyspace: Arc<Keyspace>,
@@ -46,6 +48,7 @@ impl Fleet {
             apps: scenario.apps.clone(),
             mitigation: mitigation.clone(),
             capacity,
+            gated_time: scenario.duration().saturating_sub(mitigation.from.unwrap_or_default()),
             readers: mitigation
                 .replicas
                 .filter(|_| scenario.redis.url.is_none())

@@ -156,7 +156,7 @@ impl App {
     }
 
     fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
-        let Fleet { seed, apps, mitigation, capacity, .. } = &*thread.fleet;
+        let Fleet { seed, apps, mitigation, capacity, gated_time, .. } = &*thread.fleet;
         let settings = client::Settings {
             connections: apps.connections,
             pipeline: apps.pipeline,
@@ -178,7 +178,7 @@ impl App {
             flights: mitigation.single_flight.then(Flights::default),
             rate_limit: mitigation
                 .rate_limit
-                .map(|limit| RateLimit::new(limit, apps.instances, *capacity)),
+                .map(|limit| RateLimit::new(limit, number, apps.instances, *capacity, *gated_time)),
             breakers: mitigation.circuit_breaker.map(Breakers::new),
             refreshing: RefCell::default(),
             empty_buckets: RefCell::default(),

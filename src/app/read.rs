@@ -28,7 +28,9 @@ impl App {
                 None => None,
             };
             let found = match self.gate(&self.rate_limit) {
-                Some(limit) if !limit.admits(key, timings).await => Err(RequestError::Shed),
+                Some(limit) if !limit.admits(key, &self.thread, timings).await => {
+                    Err(RequestError::Shed)
+                }
                 _ => self.fetch(key, timings).await,
             };
             if let Some(leader) = leader {

@@ -17,7 +17,7 @@ impl App {
     ) -> impl Future<Output = Outcome> {
         async move {
             if let Some(limit) = self.gate(&self.rate_limit)
-                && !limit.admits(key, timings).await
+                && !limit.admits(key, &self.thread, timings).await
             {
                 return Err(RequestError::Shed);
             }

@@ -95,11 +95,23 @@ pub struct RateLimit {
     pub per_key: Option<Rate>,
     /// The most requests in all.
     pub total: Option<Rate>,
-    /// The requests that may pass at once. By default, 20 ms of each rate.
+    /// The requests that may pass at once. By default, 20 ms of each rate, and at least 12 for
+    /// each app.
     pub burst: Option<u32>,
     /// How long a request may wait for its turn. At 0 it is rejected at once.
     #[serde(with = "Time")]
     pub max_wait: Duration,
+}
+
+impl RateLimit {
+    /// The fewest tokens in an app's bucket by default. With fewer, random arrivals are shed well
+    /// below the limit.
+    pub const LEAST_BURST: u32 = 12;
+
+    /// Whether the default burst is more than each of `apps` earns of `rate` in all of `time`.
+    pub fn is_scarce(rate: f64, apps: u32, time: Duration) -> bool {
+        rate * time.as_secs_f64() < f64::from(apps * Self::LEAST_BURST)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

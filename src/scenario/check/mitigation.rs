@@ -1,6 +1,7 @@
 //! An entry of `mitigations`.
 
-use super::rules::{Checked, Written, lasts, rate, require, some, within};
+use super::rate_limit;
+use super::rules::{Checked, Written, lasts, require, some, within};
 use super::trial::Trial;
 use crate::base::units::Share;
 use crate::scenario::mitigations::{Mechanism, MechanismNeeds};
@@ -120,19 +121,7 @@ fn settings(scenario: &Scenario, entry: &Mitigation, mechanism: Mechanism, at: &
             require!(keys <= most, "{at}", "{keys} keys are over its limit of {most}");
             Ok(())
         }
-        Mechanism::RateLimit(limit) => {
-            require!(
-                limit.per_key.or(limit.total).is_some(),
-                "{at}",
-                "it needs a limit, as in `rate_limit: {{per_key: 5000}}` or `{{total: 20k}}`"
-            );
-            for (name, value) in [("per_key", limit.per_key), ("total", limit.total)] {
-                let Some(value) = value else { continue };
-                require!(!value.is_zero(), "{at}.{name}", "it must be above 0");
-                rate(&path(name), value, scenario.redis.capacity)?;
-            }
-            within(&path("burst"), limit.burst.unwrap_or(1), 1..=u32::MAX)
-        }
+        Mechanism::RateLimit(limit) => rate_limit::check(scenario, entry, limit, at),
         Mechanism::TtlJitter(TtlJitter::Fixed(most)) => lasts(at, most),
         Mechanism::TtlJitter(TtlJitter::OfTtl(share)) => some(at, share),
         Mechanism::Scattering(scattering) => pieces("copies", scattering.copies),

@@ -6,6 +6,7 @@ mod idle;
 mod keys;
 mod mitigation;
 mod phases;
+mod rate_limit;
 mod rules;
 mod servers;
 mod sharing;

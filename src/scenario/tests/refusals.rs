@@ -109,6 +109,18 @@ fn a_setting_that_would_have_no_effect_is_refused() {
 }
 
 #[test]
+fn a_limit_that_the_default_burst_would_outweigh_is_refused() {
+    plan("apps: {instances: 400}\nmitigations: {rate_limit: {per_key: 20, burst: 400}}");
+    plan("mitigations: {rate_limit: {total: 1}}");
+    assert_refusals(
+        "apps: {instances: 400} | mitigations: {rate_limit: {per_key: 20}} => rate_limit.per_key: split over 400 apps
+         apps: {instances: 400} | mitigations: {rate_limit: {total: 20}} => or set `burst`
+         redis: {capacity: 100} | mitigations: {rate_limit: {per_key: 0.1x}} => default burst of 12
+         mitigations: {rate_limit: {per_key: 50}, from: 4s} => fewer requests in 1s",
+    );
+}
+
+#[test]
 fn a_fault_that_cannot_apply_is_refused_with_the_reason() {
     assert_refusals(
         "faults: {at: 5s, kill: all} => the phases end at 5s
