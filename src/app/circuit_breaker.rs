@@ -41,6 +41,11 @@ impl Breakers {
         Self { settings, by_callee: RefCell::default() }
     }
 
+    /// Whether it would refuse a call now.
+    pub fn is_open(&self, callee: Callee, now: CachedInstant) -> bool {
+        self.by_callee.borrow().get(&callee).is_some_and(|it| it.open_until > Some(now))
+    }
+
     pub fn admit(&self, callee: Callee, now: CachedInstant) -> Option<Permit> {
         match self
             .by_callee

@@ -30,6 +30,10 @@ impl L1Cache {
         self.entries.borrow_mut().look_up(key, CachedInstant::ZERO + time)
     }
 
+    pub fn holds(&self, key: Key, time: Duration) -> bool {
+        self.entries.borrow().holds(key, CachedInstant::ZERO + time)
+    }
+
     #[inline]
     pub fn fill(&self, key: Key, token: FillToken, version: u64, time: Duration) {
         self.entries.borrow_mut().fill(

@@ -30,6 +30,7 @@ mod single_flight;
 mod store;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod ttl_cache;
 mod ttl_jitter;
 mod write;
@@ -52,7 +53,7 @@ use quota::Quota;
 use rand::RngExt;
 use rate_limit::RateLimit;
 use single_flight::Flights;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 pub use ttl_jitter::lifetime;
 
@@ -131,7 +132,9 @@ impl App {
             }
             self.detector.note_request(key);
             let _thread = match &self.threads {
-                Some(threads) => Some(boxed(|| self.acquire_thread(threads, timings)).await?),
+                Some(threads) => Some(
+                    boxed(|| self.acquire_thread(threads, key, write.is_some(), timings)).await?,
+                ),
                 None => None,
             };
             loop {
@@ -197,17 +200,6 @@ impl App {
     #[inline]
     fn check_alive(&self) -> Result<(), RequestError> {
         if self.alive.get() { Ok(()) } else { Err(RequestError::Failed("app restarted")) }
-    }
-
-    async fn acquire_thread<'a>(
-        &self,
-        threads: &'a Semaphore,
-        timings: &mut Timings,
-    ) -> Result<SemaphorePermit<'a>, RequestError> {
-        let began = CachedInstant::recent();
-        let permit = clock::before(began + self.fleet.apps.pool_timeout, threads.acquire()).await;
-        timings.pool += CachedInstant::recent().since(began);
-        permit.and_then(Result::ok).ok_or(RequestError::ThreadTimeout)
     }
 
     /// `gate`, once the gates are switched on.

@@ -33,6 +33,10 @@ pub(super) struct Follower(watch::Receiver<Fetched>);
 const ABANDONED: Fetched = Err(RequestError::Failed("shared fetch abandoned"));
 
 impl Flights {
+    pub fn has(&self, key: Key) -> bool {
+        self.0.borrow().contains_key(&key)
+    }
+
     #[inline]
     pub fn join(&self, key: Key) -> Role<'_> {
         match self.0.borrow_mut().entry(key) {

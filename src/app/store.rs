@@ -105,11 +105,16 @@ impl App {
     async fn get_parts(&self, key: Key, timings: &mut Timings) -> Result<Pieces, RequestError> {
         let mut pieces = Pieces::default();
         let kind = self.keyspace().group(key).kind;
-        let start = self.pick_start(key);
-        let parts = self.keyspace().layout(key).parts_read;
-        let reads = (0..parts).map(|step| self.read_command(key, start, step));
+        let reads = self.read_commands(key);
         self.call_all(reads, timings, |reply| pieces = pieces.with(reply, kind)).await?;
         Ok(pieces)
+    }
+
+    /// The commands that read one copy of `key`, each with its node.
+    pub(super) fn read_commands(&self, key: Key) -> impl Iterator<Item = (NodeId, Command)> {
+        let start = self.pick_start(key);
+        let parts = self.keyspace().layout(key).parts_read;
+        (0..parts).map(move |step| self.read_command(key, start, step))
     }
 
     /// A random copy, and a random part of it to start reading from.

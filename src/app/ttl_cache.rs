@@ -61,6 +61,11 @@ impl TtlCache {
         }
     }
 
+    /// Whether a look-up would hit. It does not count as a use of the entry.
+    pub fn holds(&self, key: Key, now: CachedInstant) -> bool {
+        self.entries.peek(&key).is_some_and(|entry| now < entry.expires)
+    }
+
     /// Stores `version`, unless the key has been removed since `token` was issued.
     #[inline]
     pub fn fill(&mut self, key: Key, token: FillToken, version: u64, expires: CachedInstant) {

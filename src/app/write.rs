@@ -46,7 +46,7 @@ impl App {
         }
     }
 
-    fn increment(&self, key: Key) -> Command {
+    pub(super) fn increment(&self, key: Key) -> Command {
         let layout = self.keyspace().layout(key);
         Op::Incr.on(layout.redis_key(key, 0, self.pick(layout.parts)))
     }

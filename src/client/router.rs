@@ -13,7 +13,7 @@ const READ_BUFFER: usize = 256 * 1024;
 /// What went to one node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
-    /// Commands routed to it, sent or not.
+    /// Commands routed to it, sent or not, and those of requests that are waiting for a thread.
     pub demand: u64,
     pub commands: u64,
     /// Both ways.
@@ -32,6 +32,8 @@ impl std::ops::AddAssign for Traffic {
 #[derive(Debug, Default)]
 pub(super) struct Meter {
     pub demand: Cell<u64>,
+    /// Demand that was counted ahead of its command, and has yet to be taken off.
+    withdrawn: Cell<u64>,
     pub commands: Cell<u64>,
     pub bytes: Cell<u64>,
     /// When the node last sent anything.
@@ -88,12 +90,27 @@ impl Router {
         self.route(redis_key, |shard| shard.primary)
     }
 
+    /// Counts a command that is held up before it reaches the client.
+    pub fn add_demand(&self, node: NodeId) {
+        self.meter(node).demand.update(|demand| demand + 1);
+    }
+
+    /// Offsets an [`Self::add_demand`] against the next command for `node`.
+    pub fn withdraw_demand(&self, node: NodeId) {
+        self.meter(node).withdrawn.update(|withdrawn| withdrawn + 1);
+    }
+
     /// The traffic to each node since the last call.
     pub fn take_traffic(&self) -> Vec<Traffic> {
-        let take = |meter: &Rc<Meter>| Traffic {
-            demand: meter.demand.take(),
-            commands: meter.commands.take(),
-            bytes: meter.bytes.take(),
+        let take = |meter: &Rc<Meter>| {
+            let demand = meter.demand.take();
+            let offset = meter.withdrawn.get().min(demand);
+            meter.withdrawn.update(|withdrawn| withdrawn - offset);
+            Traffic {
+                demand: demand - offset,
+                commands: meter.commands.take(),
+                bytes: meter.bytes.take(),
+            }
         };
         self.meters.borrow().iter().map(take).collect()
     }

@@ -4,6 +4,7 @@
 mod purchase;
 mod rebuild;
 mod shedding;
+mod threads;
 
 use std::num::NonZeroU64;
 use std::rc::Rc;

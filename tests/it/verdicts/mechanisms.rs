@@ -40,3 +40,14 @@ mitigations: [{scattering: {copies: 2}, circuit_breaker: {requests: 5, errors: 1
     assert_eq!((trial.total.shed, trial.total.ok), (0, 0));
     assert!(trial.total.failed > 0 && trial.total.latency_ms.p50 >= Some(49.0));
 }
+
+#[test]
+fn demand_is_the_whole_load_though_the_apps_threads_hold_most_of_it_back() {
+    let [trial] = trials(
+        "redis: {limits: {ops: 300}}\napps: {instances: 2, pipeline: 50, workers: 20, pool_timeout: 1s, timeout: 20s}
+keys: {pattern: k}\nphases: [{duration: 2s, rate: 900, arrivals: even}]",
+        &[],
+    );
+    assert!(trial.total.thread_timeouts > 0);
+    assert_within(trial.phases[0].demand[0] + trial.total.unsent, 1700..=1800);
+}
