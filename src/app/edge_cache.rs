@@ -32,7 +32,7 @@ impl EdgeCache {
         let mut entries = self.entries();
         let now = CachedInstant::recent();
         if let (Lookup::Miss(token), Some(version)) = (entries.look_up(key, now), found.version) {
-            entries.fill(key, token, version, now + self.ttl);
+            entries.fill(key, token, version, 0, now + self.ttl);
         }
     }
 

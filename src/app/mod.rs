@@ -102,6 +102,9 @@ impl App {
     pub fn restart(&self) -> Rc<Self> {
         self.halt();
         let app = Self::new(self.thread.clone(), self.number);
+        if let Some((old, new)) = self.l1_cache.as_ref().zip(app.l1_cache.as_ref()) {
+            new.peak_bytes.set(old.peak_bytes.get());
+        }
         app.listen(Vec::new());
         app
     }
@@ -111,9 +114,9 @@ impl App {
         self.return_quotas().await;
     }
 
-    /// The bytes in its L1 cache and its Bloom filter.
+    /// The most bytes that it, or an instance that it replaced, held in L1 and its Bloom filter.
     pub fn memory(&self) -> u64 {
-        let cached = self.l1_cache.as_ref().map_or(0, |cache| cache.bytes(self.keyspace()));
+        let cached = self.l1_cache.as_ref().map_or(0, |cache| cache.peak_bytes.get());
         cached + self.fleet.bloom_filter.as_ref().map_or(0, |filter| filter.bytes())
     }
 

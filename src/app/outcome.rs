@@ -88,6 +88,8 @@ pub struct Timings {
     pub lock: Spent,
     pub origin: Spent,
     pub commands: u32,
+    /// The size of the value that it last read from Redis.
+    pub value_bytes: u32,
     pub retries: u16,
     /// Commands that would change a number, and may or may not have.
     pub unknown: u16,

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::rc::Rc;
 
+use super::l1_cache::stated_size;
 use super::single_flight::Role;
 use super::ttl_cache::{FillToken, Lookup};
 use super::{App, Found, RequestError, Source, Timings, boxed};
@@ -36,10 +37,14 @@ impl App {
             if let Some(leader) = leader {
                 leader.complete(found);
             }
-            if let (Some(cache), Some(token), Ok(Found { version: Some(version), .. })) =
+            if let (Some(cache), Some(token), Ok(Found { version: Some(version), source })) =
                 (&self.l1_cache, token, found)
             {
-                cache.fill(key, token, version, self.thread.elapsed());
+                let bytes = match source {
+                    Source::Redis => timings.value_bytes,
+                    _ => stated_size(self.keyspace(), key),
+                };
+                cache.fill(key, token, version, bytes, self.thread.elapsed());
             }
             found
         }

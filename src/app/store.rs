@@ -19,13 +19,15 @@ pub struct Value {
 struct Pieces {
     oldest: Option<Stamp>,
     sum: i64,
+    bytes: u32,
     found: u16,
 }
 
 impl Pieces {
     #[inline(always)]
     fn with(mut self, reply: Reply, kind: Kind) -> Self {
-        self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array(0)));
+        self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array { len: 0, .. }));
+        self.bytes = self.bytes.saturating_add(reply.bytes() as u32);
         match (kind, reply) {
             (Kind::String, Reply::Bulk(bulk)) => {
                 let stamp = Stamp::read(&bulk.head());
@@ -59,6 +61,7 @@ impl App {
             } else {
                 boxed(|| self.get_parts(key, timings)).await?
             };
+            timings.value_bytes = pieces.bytes;
             Ok(self.value_of(key, pieces))
         }
     }

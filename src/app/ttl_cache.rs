@@ -2,15 +2,16 @@
 
 use std::num::NonZeroU64;
 
-use quick_cache::UnitWeighter;
-use quick_cache::unsync::{self, Cache};
+use quick_cache::unsync::Cache;
+use quick_cache::{Lifecycle, UnitWeighter};
 
 use crate::base::runtime::CachedInstant;
 use crate::workload::keyspace::Key;
 
 pub(super) struct TtlCache {
-    entries: Cache<Key, CacheEntry, UnitWeighter, foldhash::fast::FixedState>,
+    entries: Cache<Key, CacheEntry, UnitWeighter, foldhash::fast::FixedState, Evictions>,
     last_token: NonZeroU64,
+    bytes: u64,
 }
 
 struct CacheEntry {
@@ -18,6 +19,19 @@ struct CacheEntry {
     version: u64,
     /// Zero until the entry is first filled.
     expires: CachedInstant,
+    bytes: u32,
+}
+
+/// Adds up the bytes that an insertion evicts.
+struct Evictions;
+
+impl Lifecycle<Key, CacheEntry> for Evictions {
+    type RequestState = u64;
+
+    #[inline]
+    fn on_evict(&self, evicted: &mut u64, _: Key, entry: CacheEntry) {
+        *evicted += u64::from(entry.bytes);
+    }
 }
 
 /// Issued before a fetch. An invalidation can overtake the reply that it cancels, so the fetch may
@@ -34,10 +48,10 @@ pub(super) enum Lookup {
 impl TtlCache {
     pub fn new(capacity: u32) -> Self {
         let hasher = Default::default();
-        let lifecycle = unsync::DefaultLifecycle::default();
         Self {
-            entries: Cache::with(capacity.into(), UnitWeighter, hasher, lifecycle),
+            entries: Cache::with(capacity.into(), UnitWeighter, hasher, Evictions),
             last_token: NonZeroU64::MIN,
+            bytes: 0,
         }
     }
 
@@ -48,15 +62,13 @@ impl TtlCache {
             Some(entry) => Lookup::Miss(entry.token),
             None => {
                 self.last_token = self.last_token.saturating_add(1);
-                self.entries.insert(
-                    key,
-                    CacheEntry {
-                        token: FillToken(self.last_token),
-                        version: 0,
-                        expires: CachedInstant::ZERO,
-                    },
-                );
-                Lookup::Miss(FillToken(self.last_token))
+                let token = FillToken(self.last_token);
+                let entry =
+                    CacheEntry { token, version: 0, expires: CachedInstant::ZERO, bytes: 0 };
+                let mut evicted = 0;
+                self.entries.insert_with_lifecycle(key, entry, &mut evicted);
+                self.bytes -= evicted;
+                Lookup::Miss(token)
             }
         }
     }
@@ -68,26 +80,33 @@ impl TtlCache {
 
     /// Stores `version`, unless the key has been removed since `token` was issued.
     #[inline]
-    pub fn fill(&mut self, key: Key, token: FillToken, version: u64, expires: CachedInstant) {
+    pub fn fill(
+        &mut self,
+        key: Key,
+        token: FillToken,
+        version: u64,
+        bytes: u32,
+        expires: CachedInstant,
+    ) {
         if let Some(mut entry) = self.entries.peek_mut(&key).filter(|entry| entry.token == token) {
-            *entry = CacheEntry { token, version, expires };
+            self.bytes = self.bytes - u64::from(entry.bytes) + u64::from(bytes);
+            *entry = CacheEntry { token, version, expires, bytes };
         }
     }
 
     pub fn remove(&mut self, key: Key) {
-        self.entries.remove(&key);
+        self.bytes -= self.entries.remove(&key).map_or(0, |(_, entry)| entry.bytes.into());
     }
 
     pub fn clear(&mut self) {
         self.entries.clear();
+        self.bytes = 0;
     }
 
-    /// The keys that hold a value. An expired one stays until it is replaced or evicted.
-    pub fn keys(&self) -> impl Iterator<Item = Key> {
-        self.entries
-            .iter()
-            .filter(|(_, entry)| entry.expires > CachedInstant::ZERO)
-            .map(|(&key, _)| key)
+    /// The size of its values. An expired one stays until it is replaced or evicted.
+    #[inline]
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 }
 
@@ -111,9 +130,27 @@ mod tests {
         let Lookup::Miss(fresh) = entries.look_up(key, CachedInstant::ZERO) else {
             panic!("it was removed")
         };
-        entries.fill(key, fresh, 2, CachedInstant::NEVER);
-        entries.fill(key, overtaken, 1, CachedInstant::NEVER);
+        entries.fill(key, fresh, 2, 0, CachedInstant::NEVER);
+        entries.fill(key, overtaken, 1, 0, CachedInstant::NEVER);
         assert_eq!(entries.look_up(key, CachedInstant::ZERO), Lookup::Hit(2));
+    }
+
+    #[test]
+    fn its_bytes_follow_fills_evictions_and_removals() {
+        let mut cache = TtlCache::new(20);
+        for step in 0..5000 {
+            let key = Key::absent(0, step * step % 97);
+            if let Lookup::Miss(token) = cache.look_up(key, CachedInstant::NEVER) {
+                cache.fill(key, token, 0, step, CachedInstant::NEVER);
+            }
+            match step {
+                2500 => cache.clear(),
+                _ if step % 7 == 0 => cache.remove(key),
+                _ => {}
+            }
+            let held = cache.entries.iter().map(|(_, entry)| u64::from(entry.bytes));
+            assert_eq!(cache.bytes(), held.sum::<u64>());
+        }
     }
 
     #[test]
@@ -136,6 +173,7 @@ mod tests {
                             Lookup::Miss(token) => caches[request.app].fill(
                                 request.key,
                                 token,
+                                0,
                                 0,
                                 CachedInstant::ZERO + time + Duration::from_secs(1),
                             ),

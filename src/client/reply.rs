@@ -9,10 +9,25 @@ pub enum Reply {
     Status,
     Integer(i64),
     Bulk(Bulk),
-    /// The number of items.
-    Array(usize),
+    /// The number of items, and the bytes of the values in them at any depth.
+    Array {
+        len: usize,
+        bytes: usize,
+    },
     /// The error's code, such as `OOM`.
     Error(&'static str),
+}
+
+impl Reply {
+    /// The bytes of the values in it, without the protocol's framing.
+    #[inline]
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Bulk(Bulk { len: bytes, .. }) | Self::Array { bytes, .. } => bytes,
+            Self::Integer(_) => size_of::<i64>(),
+            Self::Nil | Self::Status | Self::Error(_) => 0,
+        }
+    }
 }
 
 /// The length of a value, and its first bytes: a stamp or a number.

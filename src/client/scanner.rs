@@ -92,7 +92,7 @@ impl Progress {
             b'*' => {
                 let len = digits(text)?;
                 self.items += u64::from(len);
-                Reply::Array(len as usize)
+                Reply::Array { len: len as usize, bytes: 0 }
             }
             b'+' => Reply::Status,
             b':' => {
@@ -105,7 +105,10 @@ impl Progress {
             }
             _ => return Err(ScanError::Malformed),
         };
-        self.reply = self.reply.or(Some(item));
+        self.reply = Some(match self.reply {
+            Some(Reply::Array { len, bytes }) => Reply::Array { len, bytes: bytes + item.bytes() },
+            _ => item,
+        });
         self.size += (line.len() + self.body) as u64;
         if self.size + self.items > MAX_REPLY { Err(ScanError::TooLarge) } else { Ok(()) }
     }
@@ -180,13 +183,24 @@ mod tests {
         })
     }
 
+    fn bytes_in(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => items.iter().map(bytes_in).sum(),
+            Value::BulkString(body) => body.len(),
+            Value::Int(_) => 8,
+            _ => 0,
+        }
+    }
+
     fn agrees(ours: Reply, theirs: &Value) -> bool {
         match (ours, theirs) {
             (Reply::Nil, Value::Nil) | (Reply::Status, Value::Okay | Value::SimpleString(_)) => {
                 true
             }
             (Reply::Integer(ours), Value::Int(theirs)) => ours == *theirs,
-            (Reply::Array(len), Value::Array(items)) => len == items.len(),
+            (Reply::Array { len, bytes }, Value::Array(items)) => {
+                len == items.len() && bytes == bytes_in(theirs)
+            }
             (Reply::Error(code), Value::ServerError(error)) => code == error.code(),
             (Reply::Bulk(bulk), Value::BulkString(body)) => {
                 bulk.len == body.len() && bulk.head().iter().zip(body).all(|(a, b)| a == b)

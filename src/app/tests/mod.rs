@@ -1,6 +1,7 @@
 //! Apps against a mock server, on virtual time. Times are in milliseconds, and a round trip to
 //! Redis takes one.
 
+mod memory;
 mod purchase;
 mod rebuild;
 mod shedding;
