@@ -57,7 +57,7 @@ impl Fleet {
             bloom_filter: mitigation
                 .bloom_filter
                 .map(|settings| BloomFilter::new(settings, &keyspace, scenario.seed)),
-            detector: Arc::new(Detector::new(plan)),
+            detector: Arc::new(Detector::new(plan, keyspace.clone())),
             keyspace,
             origin,
         }

@@ -40,6 +40,11 @@ pub struct Detection {
     /// Commands that the detector sent to the nodes, and bytes that it read from them.
     pub commands: u64,
     pub bytes: u64,
+    /// With `scope: fleet`: the apps' reports and the broadcasts back to each app, and their bytes.
+    #[serde(default)]
+    pub messages: u64,
+    #[serde(default)]
+    pub message_bytes: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -82,5 +87,7 @@ pub(super) fn join_detections(parts: &[&Detection]) -> Option<Detection> {
         recall: mean(|part| part.recall),
         commands: parts.iter().map(|part| part.commands).sum(),
         bytes: parts.iter().map(|part| part.bytes).sum(),
+        messages: parts.iter().map(|part| part.messages).sum(),
+        message_bytes: parts.iter().map(|part| part.message_bytes).sum(),
     })
 }

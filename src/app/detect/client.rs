@@ -64,6 +64,7 @@ impl Drop for LocalCounter {
 pub async fn report(detector: Arc<Detector>, sketch: Rc<RefCell<Sketch>>, every: Duration) {
     let send = || {
         let counts = sketch.borrow_mut().take();
+        detector.messages.note(counts.iter().map(|&(key, _)| key), 1);
         let mut inbox = lock(&detector.inbox);
         counts.into_iter().for_each(|(key, count)| *inbox.entry(key).or_default() += count);
     };
@@ -75,7 +76,9 @@ pub async fn gather(detector: &Detector, threshold: Threshold, every: Duration) 
     let mut rounds = Rounds::new(threshold, every);
     let publish = || {
         let round = std::mem::take(&mut *lock(&detector.inbox));
-        detector.hot_set.publish(rounds.add(round), &detector.change_log);
+        let hot = rounds.add(round);
+        detector.messages.note(hot.iter().copied(), detector.instances);
+        detector.hot_set.publish(hot, &detector.change_log);
     };
     detector.every(every, REPORT_DELAY.min(every / 2), publish).await;
 }

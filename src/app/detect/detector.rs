@@ -1,16 +1,17 @@
 //! The state that a trial's detector shares with its apps.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use foldhash::HashMap;
 use tokio::sync::watch;
 
 use super::hot_set::{ChangeLog, HotSet};
+use super::messages::Messages;
 use super::proxy::Proxy;
 use crate::base::runtime::{CachedInstant, clock};
 use crate::scenario::{Detect, Scope, Threshold, TrialPlan};
-use crate::workload::keyspace::Key;
+use crate::workload::keyspace::{Key, Keyspace};
 
 /// What the apps of a trial share of its detector.
 pub struct Detector {
@@ -21,11 +22,15 @@ pub struct Detector {
     pub(super) change_log: ChangeLog,
     pub(super) hot_set: HotSet,
     pub(super) inbox: Inbox,
+    pub(super) messages: Messages,
     pub(super) proxy: Option<Proxy>,
 }
 
 impl Detector {
-    pub fn new(TrialPlan { scenario, mitigation, .. }: &TrialPlan) -> Self {
+    pub fn new(
+        TrialPlan { scenario, mitigation, .. }: &TrialPlan,
+        keyspace: Arc<Keyspace>,
+    ) -> Self {
         Self {
             settings: mitigation.detect,
             instances: scenario.apps.instances,
@@ -34,6 +39,7 @@ impl Detector {
             change_log: ChangeLog::default(),
             hot_set: HotSet::default(),
             inbox: Inbox::default(),
+            messages: Messages::new(keyspace),
             proxy: match mitigation.detect {
                 Detect::Proxy(threshold) => Some(Proxy::new(threshold)),
                 _ => None,

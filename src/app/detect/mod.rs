@@ -9,6 +9,7 @@ mod handle;
 mod hot_set;
 mod known;
 mod lfu;
+mod messages;
 mod monitor;
 mod poller;
 mod proxy;

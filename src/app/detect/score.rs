@@ -52,7 +52,11 @@ pub fn score(detector: &Detector, trial: &Truth<'_>, cost: Cost) -> Detection {
     }
     let flagged_times =
         flagged_times(&detector.changes(keyspace), if detector.is_per_app() { apps } else { 1 });
-    let (precision, recall) = accuracy(&truth, &flagged_times, &measured);
+    let (mut precision, recall) = accuracy(&truth, &flagged_times, &measured);
+    if detector.settings.threshold().is_none() {
+        // `known` is told its keys, so flagging one outside its phases is no false alarm.
+        precision = precision.map(|_| 1.0);
+    }
 
     let mut onsets = Vec::new();
     for (key, spans) in truth.iter().filter(|(key, _)| key.is_hot()) {
@@ -73,6 +77,8 @@ pub fn score(detector: &Detector, trial: &Truth<'_>, cost: Cost) -> Detection {
         recall,
         commands,
         bytes,
+        messages: detector.messages.count(),
+        message_bytes: detector.messages.bytes(),
     }
 }
 

@@ -51,3 +51,22 @@ keys: {pattern: k}\nphases: [{duration: 2s, rate: 900, arrivals: even}]",
     assert!(trial.total.thread_timeouts > 0);
     assert_within(trial.phases[0].demand[0] + trial.total.unsent, 1700..=1800);
 }
+
+#[test]
+fn known_raises_no_false_alarm_and_a_fleet_detector_pays_for_its_messages() {
+    let [known, fleet] = trials(
+        "apps: {instances: 4}\nkeys: {pattern: 'k:$id', count: 5}
+phases: [{duration: 500ms, rate: 400}, {duration: 1500ms, rate: 400, hot: {key: 'k:9', share: 80%}}]
+mitigations:
+  - {name: known, l1_cache: {admit: hot}}
+  - {name: fleet, l1_cache: {admit: hot}, detect: {client: {scope: fleet, report_every: 250ms}}}",
+        &[],
+    )
+    .map(|trial| trial.detection.unwrap());
+    assert_eq!((known.precision, known.messages, known.message_bytes), (Some(1.0), 0, 0));
+    // About eight rounds, each with a report from every app and a broadcast to it.
+    assert_within(fleet.messages, 32..=96);
+    // A key is 3 bytes and its count 8, and there are six keys.
+    assert_eq!(fleet.message_bytes % 11, 0);
+    assert_within(fleet.message_bytes, fleet.messages * 11 / 2..=fleet.messages * 66);
+}
