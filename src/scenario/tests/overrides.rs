@@ -109,7 +109,7 @@ fn an_entry_cannot_change_what_belongs_to_the_run() {
 fn scale_multiplies_the_phases_as_each_entry_has_them_and_no_limit() {
     let fragment = "redis: {capacity: 100}\n\
         phases: {duration: 1s, rate: {from: 0.18x, to: 10}, hot: {key: 'item:1', rate: 5}}\n\
-        mitigations: [{rate_limit: {total: 7}}, {name: steady, set: {phases.rate: 20}}]";
+        mitigations: [{rate_limit: {total: 7, burst: 8}}, {name: steady, set: {phases.rate: 20}}]";
     let tripled = Overrides { scale: Some(3.0), ..Overrides::default() };
     let [limited, steady] = &plan_with(fragment, &tripled).unwrap().trials[..] else { panic!() };
     let (from, to) = (Rate::OfCapacity(0.54), Rate::PerSecond(30.0));
