@@ -30,6 +30,7 @@ mod single_flight;
 mod store;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod ttl_cache;
 mod ttl_jitter;
 mod write;
@@ -52,7 +53,7 @@ use quota::Quota;
 use rand::RngExt;
 use rate_limit::RateLimit;
 use single_flight::Flights;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 pub use ttl_jitter::lifetime;
 
@@ -101,6 +102,9 @@ impl App {
     pub fn restart(&self) -> Rc<Self> {
         self.halt();
         let app = Self::new(self.thread.clone(), self.number);
+        if let Some((old, new)) = self.l1_cache.as_ref().zip(app.l1_cache.as_ref()) {
+            new.peak_bytes.set(old.peak_bytes.get());
+        }
         app.listen(Vec::new());
         app
     }
@@ -110,9 +114,9 @@ impl App {
         self.return_quotas().await;
     }
 
-    /// The bytes in its L1 cache and its Bloom filter.
+    /// The most bytes that it, or an instance that it replaced, held in L1 and its Bloom filter.
     pub fn memory(&self) -> u64 {
-        let cached = self.l1_cache.as_ref().map_or(0, |cache| cache.bytes(self.keyspace()));
+        let cached = self.l1_cache.as_ref().map_or(0, |cache| cache.peak_bytes.get());
         cached + self.fleet.bloom_filter.as_ref().map_or(0, |filter| filter.bytes())
     }
 
@@ -131,7 +135,9 @@ impl App {
             }
             self.detector.note_request(key);
             let _thread = match &self.threads {
-                Some(threads) => Some(boxed(|| self.acquire_thread(threads, timings)).await?),
+                Some(threads) => Some(
+                    boxed(|| self.acquire_thread(threads, key, write.is_some(), timings)).await?,
+                ),
                 None => None,
             };
             loop {
@@ -140,9 +146,8 @@ impl App {
                     None => self.read(key, timings).await.map(Served::Read),
                 };
                 self.check_alive()?;
-                if outcome == Err(RequestError::Shed) && timings.retries > 0 {
-                    // The time spent on the failed attempt must show in latency.
-                    return Err(RequestError::Failed("retry shed"));
+                if outcome == Err(RequestError::Shed) && !timings.did_nothing() {
+                    return Err(RequestError::REFUSED_LATE);
                 }
                 if let (Some(edge), Ok(Served::Read(found))) = (edge, outcome) {
                     edge.fill(key, found);
@@ -157,7 +162,7 @@ impl App {
     }
 
     fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
-        let Fleet { seed, apps, mitigation, capacity, .. } = &*thread.fleet;
+        let Fleet { seed, apps, mitigation, capacity, gated_time, .. } = &*thread.fleet;
         let settings = client::Settings {
             connections: apps.connections,
             pipeline: apps.pipeline,
@@ -179,7 +184,7 @@ impl App {
             flights: mitigation.single_flight.then(Flights::default),
             rate_limit: mitigation
                 .rate_limit
-                .map(|limit| RateLimit::new(limit, apps.instances, *capacity)),
+                .map(|limit| RateLimit::new(limit, number, apps.instances, *capacity, *gated_time)),
             breakers: mitigation.circuit_breaker.map(Breakers::new),
             refreshing: RefCell::default(),
             empty_buckets: RefCell::default(),
@@ -198,17 +203,6 @@ impl App {
     #[inline]
     fn check_alive(&self) -> Result<(), RequestError> {
         if self.alive.get() { Ok(()) } else { Err(RequestError::Failed("app restarted")) }
-    }
-
-    async fn acquire_thread<'a>(
-        &self,
-        threads: &'a Semaphore,
-        timings: &mut Timings,
-    ) -> Result<SemaphorePermit<'a>, RequestError> {
-        let began = CachedInstant::recent();
-        let permit = clock::before(began + self.fleet.apps.pool_timeout, threads.acquire()).await;
-        timings.pool += CachedInstant::recent().since(began);
-        permit.and_then(Result::ok).ok_or(RequestError::ThreadTimeout)
     }
 
     /// `gate`, once the gates are switched on.

@@ -19,13 +19,15 @@ pub struct Value {
 struct Pieces {
     oldest: Option<Stamp>,
     sum: i64,
+    bytes: u32,
     found: u16,
 }
 
 impl Pieces {
     #[inline(always)]
     fn with(mut self, reply: Reply, kind: Kind) -> Self {
-        self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array(0)));
+        self.found += u16::from(!matches!(reply, Reply::Nil | Reply::Array { len: 0, .. }));
+        self.bytes = self.bytes.saturating_add(reply.bytes() as u32);
         match (kind, reply) {
             (Kind::String, Reply::Bulk(bulk)) => {
                 let stamp = Stamp::read(&bulk.head());
@@ -59,6 +61,7 @@ impl App {
             } else {
                 boxed(|| self.get_parts(key, timings)).await?
             };
+            timings.value_bytes = pieces.bytes;
             Ok(self.value_of(key, pieces))
         }
     }
@@ -105,11 +108,16 @@ impl App {
     async fn get_parts(&self, key: Key, timings: &mut Timings) -> Result<Pieces, RequestError> {
         let mut pieces = Pieces::default();
         let kind = self.keyspace().group(key).kind;
-        let start = self.pick_start(key);
-        let parts = self.keyspace().layout(key).parts_read;
-        let reads = (0..parts).map(|step| self.read_command(key, start, step));
+        let reads = self.read_commands(key);
         self.call_all(reads, timings, |reply| pieces = pieces.with(reply, kind)).await?;
         Ok(pieces)
+    }
+
+    /// The commands that read one copy of `key`, each with its node.
+    pub(super) fn read_commands(&self, key: Key) -> impl Iterator<Item = (NodeId, Command)> {
+        let start = self.pick_start(key);
+        let parts = self.keyspace().layout(key).parts_read;
+        (0..parts).map(move |step| self.read_command(key, start, step))
     }
 
     /// A random copy, and a random part of it to start reading from.

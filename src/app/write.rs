@@ -17,7 +17,7 @@ impl App {
     ) -> impl Future<Output = Outcome> {
         async move {
             if let Some(limit) = self.gate(&self.rate_limit)
-                && !limit.admits(key, timings).await
+                && !limit.admits(key, &self.thread, timings).await
             {
                 return Err(RequestError::Shed);
             }
@@ -38,14 +38,15 @@ impl App {
                 (Kind::Stock, _) => boxed(|| self.purchase(key, timings)).await,
             };
             // A write that timed out may still have happened.
-            if outcome != Ok(Served::SoldOut) {
+            let is_shed = outcome == Err(RequestError::Shed) && timings.did_nothing();
+            if outcome != Ok(Served::SoldOut) && !is_shed {
                 self.invalidate(key);
             }
             outcome
         }
     }
 
-    fn increment(&self, key: Key) -> Command {
+    pub(super) fn increment(&self, key: Key) -> Command {
         let layout = self.keyspace().layout(key);
         Op::Incr.on(layout.redis_key(key, 0, self.pick(layout.parts)))
     }

@@ -109,7 +109,7 @@ fn an_entry_cannot_change_what_belongs_to_the_run() {
 fn scale_multiplies_the_phases_as_each_entry_has_them_and_no_limit() {
     let fragment = "redis: {capacity: 100}\n\
         phases: {duration: 1s, rate: {from: 0.18x, to: 10}, hot: {key: 'item:1', rate: 5}}\n\
-        mitigations: [{rate_limit: {total: 7}}, {name: steady, set: {phases.rate: 20}}]";
+        mitigations: [{rate_limit: {total: 7, burst: 8}}, {name: steady, set: {phases.rate: 20}}]";
     let tripled = Overrides { scale: Some(3.0), ..Overrides::default() };
     let [limited, steady] = &plan_with(fragment, &tripled).unwrap().trials[..] else { panic!() };
     let (from, to) = (Rate::OfCapacity(0.54), Rate::PerSecond(30.0));
@@ -124,6 +124,24 @@ fn scale_multiplies_the_phases_as_each_entry_has_them_and_no_limit() {
     for scale in [0.0, -1.0, f64::NAN, f64::INFINITY] {
         let overrides = Overrides { scale: Some(scale), ..Overrides::default() };
         assert_eq!(refusal_with("", &overrides), "--scale: expected a number above 0");
+    }
+}
+
+#[test]
+fn an_x_rate_needs_limits_that_are_there_before_the_sweep_and_any_set() {
+    let half = "phases: {duration: 1s, rate: 0.5x}";
+    let limits = sweep("redis.limits.ops=300,600");
+    let limiter = "mitigations: {rate_limit: {total: 0.5x}}";
+    for error in [
+        refusal_with(half, &limits),
+        refusal_with(limiter, &limits),
+        refusal(&format!("{half}\nmitigations: {{name: a, set: {{redis.limits.ops: 300}}}}")),
+    ] {
+        assert!(error.contains("1x is measured before `--sweep` and any `set`"), "{error}");
+    }
+    for redis in ["limits: {ops: 900}", "capacity: 900"] {
+        let plan = plan_with(&format!("{half}\nredis: {{{redis}}}"), &limits).unwrap();
+        assert_eq!(plan.trials.len(), 2);
     }
 }
 

@@ -109,6 +109,18 @@ fn a_setting_that_would_have_no_effect_is_refused() {
 }
 
 #[test]
+fn a_limit_that_the_default_burst_would_outweigh_is_refused() {
+    plan("apps: {instances: 400}\nmitigations: {rate_limit: {per_key: 20, burst: 400}}");
+    plan("mitigations: {rate_limit: {total: 1}}");
+    assert_refusals(
+        "apps: {instances: 400} | mitigations: {rate_limit: {per_key: 20}} => rate_limit.per_key: split over 400 apps
+         apps: {instances: 400} | mitigations: {rate_limit: {total: 20}} => or set `burst`
+         redis: {capacity: 100} | mitigations: {rate_limit: {per_key: 0.1x}} => default burst of 12
+         mitigations: {rate_limit: {per_key: 50}, from: 4s} => fewer requests in 1s",
+    );
+}
+
+#[test]
 fn a_fault_that_cannot_apply_is_refused_with_the_reason() {
     assert_refusals(
         "faults: {at: 5s, kill: all} => the phases end at 5s
@@ -129,6 +141,24 @@ fn a_fault_that_cannot_apply_is_refused_with_the_reason() {
          faults: {at: 1s, restart_apps: 5%, for: 1s} => cannot be undone
          faults: {at: 1s, delete_big_key: {node: all}, for: 1s} => cannot be undone",
     );
+}
+
+#[test]
+fn a_third_failover_of_a_shard_must_wait_for_four_node_timeouts() {
+    let scenario = |config: &str, last: &str| {
+        format!(
+            "redis: {{shards: 3, replicas: 1, config: {{{config}}}}}\n\
+             phases: {{duration: 2m, rate: 1}}\n\
+             faults: [{{at: 1s, failover: shard-1, for: 2s}}, {last}]"
+        )
+    };
+    plan(&scenario("", "{at: 6s, failover: shard-2, for: 1s}"));
+    plan(&scenario("", "{at: 62s, failover: shard-1}"));
+    plan(&scenario("cluster-node-timeout: 1000", "{at: 6s, failover: shard-1}"));
+    for node in ["shard-1", "hot-primary", "all"] {
+        let error = refusal(&scenario("", &format!("{{at: 6s, failover: {node}}}")));
+        assert!(error.contains("faults.1") && error.contains("only twice in 60s"), "{error}");
+    }
 }
 
 #[test]
