@@ -64,15 +64,17 @@ impl App {
     }
 
     /// The buckets that are not known to be empty when their turn comes, from a random one.
+    /// Where unpaid units come back, no sell-out is final, so that one is asked all the same.
     pub(super) fn buckets_to_try(&self, key: Key) -> impl Iterator<Item = RedisKey> {
         let layout = self.keyspace().layout(key);
         let first = self.pick(layout.parts);
-        (0..layout.parts)
-            .map(move |step| layout.redis_key(key, 0, (first + step) % layout.parts))
-            .filter(|bucket| {
-                let empty = self.empty_buckets.borrow();
-                empty.get(bucket).is_none_or(|&until| until <= CachedInstant::recent())
-            })
+        let may_refill = self.keyspace().group(key).unpaid.is_some();
+        (0..layout.parts).filter_map(move |step| {
+            let bucket = layout.redis_key(key, 0, (first + step) % layout.parts);
+            let until = self.empty_buckets.borrow().get(&bucket).copied();
+            let is_empty = until.is_some_and(|until| CachedInstant::recent() < until);
+            (!is_empty || step == 0 && may_refill).then_some(bucket)
+        })
     }
 
     fn remember_empty(&self, bucket: RedisKey) {

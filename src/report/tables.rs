@@ -235,8 +235,16 @@ fn counters(summary: &Summary) -> Option<Table> {
 }
 
 fn detection(summary: &Summary) -> Option<Table> {
-    let columns =
-        ["detector", "#keys found", "#slowest", "#precision", "#recall", "#commands", "#read"];
+    let columns = [
+        "detector",
+        "#keys found",
+        "#slowest",
+        "#precision",
+        "#recall",
+        "#commands",
+        "#messages",
+        "#traffic",
+    ];
     by_trial(summary, "Detection", &columns, |entry| {
         entry.trial.detection.as_ref().map(|detection| {
             let found = detection.onsets.iter().filter_map(|onset| onset.found_after_s);
@@ -246,8 +254,9 @@ fn detection(summary: &Summary) -> Option<Table> {
                 or_dash(found.reduce(f64::max), seconds),
                 Metric::Precision.label(entry),
                 Metric::Recall.label(entry),
-                Metric::DetectorCommands.label(entry),
-                bytes(entry.per_round(detection.bytes)),
+                count(entry.per_round(detection.commands)),
+                count(entry.per_round(detection.messages)),
+                bytes(entry.per_round(detection.bytes + detection.message_bytes)),
             ]
         })
     })

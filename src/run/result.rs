@@ -13,6 +13,7 @@ use crate::results::{
 };
 use crate::scenario::{Detect, Kind, MechanismNeeds, Scenario, TrialPlan};
 use crate::target::Target;
+use crate::target::lab::Lab;
 use crate::workload::keyspace::Keyspace;
 
 /// A trial with no `audit` was cut short. `shared` are the warnings from beyond its own load.
@@ -114,7 +115,7 @@ fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
         hot_keys: keyspace.hot_keys().map(|key| keyspace.label(key)).collect(),
         may_be_stale: mitigation.needs().any(|needs| needs.may_be_stale),
         cached_for_ms: mitigation.needs().map(cached_for).sum::<Duration>().as_secs_f64() * 1e3,
-        config: scenario.redis.config.clone(),
+        config: target.lab.as_ref().map(Lab::settings).unwrap_or_default(),
         changes: changes.clone(),
     }
 }

@@ -160,7 +160,9 @@ impl Planner<'_> {
             }
             check::same_server(&unswept.redis, &base.redis).map_err(|wrong| draft.locate(wrong))?;
             let trials = self.trials(&draft, &base, &unswept.redis, kept).map_err(at_value)?;
-            for (variants, trial) in by_entry.iter_mut().zip(trials) {
+            let changes = base.changes_from(&unswept);
+            for (variants, mut trial) in by_entry.iter_mut().zip(trials) {
+                trial.changes.extend(changes.iter().map(|it| Change { swept: true, ..it.clone() }));
                 variants.push(TrialPlan { swept: Some(typed.clone()), ..trial });
             }
         }
@@ -169,6 +171,7 @@ impl Planner<'_> {
             if variants[1..].iter().all(|variant| variant.scenario.to_json() == first) {
                 variants.truncate(1);
                 variants[0].swept = None;
+                variants[0].changes.retain(|change| !change.swept);
             }
         }
         let trials = by_entry.concat();

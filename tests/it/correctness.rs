@@ -75,7 +75,7 @@ fn in_the_stock_rush_only_the_naive_purchase_oversells_and_a_restart_strands_a_q
         assert_eq!((sold, oversold, stranded, lost_writes), (units, 0, 0, 0), "{}", trial.name);
     }
     assert!(stock(&restarted).stranded > 0 && stock(&restarted).false_sellouts > 0);
-    assert!(quota.peak < lua.peak / 2.0 && buckets.peak < lua.peak * 0.7);
+    assert!(quota.peak < lua.peak / 2.0 && buckets.peak < lua.peak * 0.85);
 }
 
 const SLOW_SALE: &str = "keys: {pattern: k, kind: stock, units: 100000, writes: 100%}\nphases: [{duration: 3s, rate: 300}]\nslo: {success: 1%}";

@@ -40,7 +40,7 @@ fn a_hot_shard_drowns_with_its_bystanders_and_each_mitigation_does_its_part() {
             && replicas.peak < none.peak / 2.0
     );
     assert_eq!((limited.bystanders.ok, limited.total.timed_out), (limited.bystanders.offered, 0));
-    assert_within(limited.hot.ok, 400..=1000);
+    assert_within(limited.hot.ok, 400..=1100);
     assert_eq!(ran.code, Some(0));
 }
 

@@ -46,7 +46,7 @@ impl TrialSummary {
         let undone = theirs.iter().map(|it| Change { to: it.from.clone(), ..it.clone() });
         let ours = self.trial.setup.changes.iter().cloned().chain(undone);
         let against_before = |change: Change| {
-            let from = theirs.iter().rfind(|it| it.path == change.path).map(|it| &it.to);
+            let from = theirs.iter().find(|it| it.path == change.path).map(|it| &it.to);
             Change { from: from.unwrap_or(&change.from).clone(), ..change }
         };
         let changes: Vec<_> =

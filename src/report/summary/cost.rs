@@ -121,6 +121,7 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
     let costs = &entry.trial.costs;
     let each = |number| entry.per_round(number);
     let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
+    let reports = entry.trial.detection.as_ref().map_or(0, |detection| detection.messages);
     let wait = millis(costs.waited_s * 1e3 / costs.waits.max(1) as f64);
     let waits = if costs.waited_s < 0.01 { 0 } else { costs.waits };
     // The result has one sum for waits at the limiter, for a stock quota and for a fetch.
@@ -136,6 +137,7 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
             format!("{} waited {wait} on average{reason}", counted(each(costs.waits), "request")),
         ),
         (probes, counted(each(probes), "detector command")),
+        (reports, counted(each(reports), "detector message")),
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
         (costs.app_bytes, format!("{} of memory per app", bytes(costs.app_bytes))),

@@ -74,7 +74,9 @@ impl Metric {
             }
             Self::Precision => trial.detection.as_ref()?.precision,
             Self::Recall => trial.detection.as_ref()?.recall,
-            Self::DetectorCommands => Some(each(trial.detection.as_ref()?.commands)),
+            Self::DetectorCommands => {
+                trial.detection.as_ref().map(|it| each(it.commands + it.messages))
+            }
             Self::Headroom => {
                 trial.search.as_ref()?;
                 Some(entry.least_headroom().headroom.unwrap_or(0.0))
@@ -210,7 +212,7 @@ impl Metric {
             Self::Detection => "Time to detect",
             Self::Precision => "Precision",
             Self::Recall => "Recall",
-            Self::DetectorCommands => "Detector's commands",
+            Self::DetectorCommands => "Commands and messages",
             Self::Headroom => "Largest scale that passes",
             Self::WriteFanOut => "Commands per hot write",
             Self::ReadFanOut => "Commands per hot read",

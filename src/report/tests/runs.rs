@@ -82,7 +82,7 @@ pub fn detectors() -> Run {
                 precision: Some(0.9),
                 recall: found_after_s.map(|after| 1.0 - after / 5.0),
                 commands: if name == "lfu" { 48_000 } else { 0 },
-                bytes: 0,
+                ..Detection::default()
             });
         })
     });

@@ -12,7 +12,19 @@ use crate::workload::keyspace::{Part, Slot, SlotMap};
 pub fn nodes(action: &Action, context: &FaultContext<'_>) -> Result<Vec<Arc<Node>>, Error> {
     let topology = context.cluster.topology();
     let hot = topology.shard_of(hot_slot(context, &topology));
-    let ids = pick(action, &topology.shards, hot)?;
+    let mut shards = topology.shards.clone();
+    if let Action::Failover(_) = action {
+        // Gossip can take half a node timeout to list a demoted primary as a replica.
+        for node in context.cluster.nodes() {
+            if let Some(shard) = shards.get_mut(node.shard)
+                && shard.replicas.is_empty()
+                && shard.primary != node.id
+            {
+                shard.replicas.push(node.id);
+            }
+        }
+    }
+    let ids = pick(action, &shards, hot)?;
     Ok(ids.into_iter().map(|id| context.cluster.node(id)).collect())
 }
 

@@ -82,6 +82,15 @@ fn at_the_default_node_timeout_a_dead_primary_is_not_replaced_within_seconds() {
 }
 
 #[test]
+fn a_second_failover_of_a_shard_works_at_the_default_node_timeout() {
+    let faults = "faults: [{at: 1s, failover: hot-primary}, {at: 4s, failover: hot-primary}]";
+    let [trial] = sale(8, &["redis: {shards: 3, replicas: 1}", PATIENT, faults]);
+    let [first, second, third] =
+        [0.0..1.0, 3.0..4.0, 7.0..8.0].map(|seconds| &busiest(&trial, seconds).address);
+    assert!(first != second && first == third, "{first} {second} {third}");
+}
+
+#[test]
 fn a_trial_that_ends_before_the_promotion_still_finds_the_replicas_data() {
     let yaml = "
 redis: {shards: 2, replicas: 1}

@@ -70,7 +70,7 @@ fn extreme_settings_that_are_accepted_do_not_abort_the_run() {
     let slow = ["{at: 0, slow_origin: 10000}"; 6].join(", ");
     let yaml = format!(
         "{IDLE}\nmitigations:
-  - {{name: total, rate_limit: {{total: 1e-20}}}}
+  - {{name: total, rate_limit: {{total: 1e-20, burst: 1}}}}
   - {{name: burst, rate_limit: {{per_key: 1e-300, burst: 4000000000}}}}
   - {{name: slow, set: {{origin: {{timeout: 50ms}}, keys.preload: 0, faults: [{slow}]}}}}"
     );
