@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::context::{WorkerContext, WorkerOutput};
-use super::ledger::PendingWrite;
+use super::ledger::{Check, PendingWrite};
 use super::stats::{Completed, Recorder, Rules, SlowLog, Tick, TickStats, Ticks, TopKeys};
 use super::unpaid::{AppSlot, UnpaidOrders};
 use crate::app::{App, AppThread, Outcome, Served, Timings};
@@ -74,7 +74,7 @@ impl Worker {
             .map_ok(|app| Rc::new(app.into()))
             .try_collect()
             .await?;
-        let rules = Rules::new(&context.scenario, context.sliced);
+        let rules = Rules::new(&context.scenario, &context.encoder.keyspace, context.sliced);
         Ok(Self {
             recorder: Recorder::new(Ticks::new(&context.scenario.phases), rules, stats).into(),
             slow_log: RefCell::default(),
@@ -226,36 +226,44 @@ impl Worker {
     }
 
     #[inline(always)]
-    fn record(&self, Job { request, tick, began, write, timings, .. }: &Job, outcome: Outcome) {
-        let key = request.key;
-        let ledger = &self.context.ledger;
+    fn record(&self, job: &Job, outcome: Outcome) {
+        let Job { request, tick, began, write, timings, .. } = job;
         let now = CachedInstant::recent();
         let due = self.start.get() + request.due;
-        if let Some(write) = *write {
-            ledger.end(key, write, outcome, timings, now);
-        }
-        let stale = match outcome {
-            Ok(Served::Read(found)) => {
-                found.version.and_then(|version| ledger.age(key, version, *began))
+        let check = match (*write, outcome) {
+            (Some(write), _) => self.end_write(job, write, outcome, now),
+            (None, Ok(Served::Read(found))) => {
+                self.context.ledger.read(request.key, found, *began, self.context.sliced)
             }
-            Ok(Served::Bought) => {
-                self.unpaid.hold(
-                    &self.thread,
-                    &self.apps[request.app],
-                    self.app_numbers[request.app],
-                    request,
-                );
-                None
-            }
-            _ => None,
+            (None, _) => Check::default(),
         };
         let completed =
-            Completed { request, outcome, timings, lag: *began - due, latency: now - due, stale };
+            Completed { request, outcome, timings, lag: *began - due, latency: now - due, check };
         self.recorder.borrow_mut().end(*tick, &completed);
         if self.count_key(request, 1) {
             self.slow_log.borrow_mut().record(self.app_numbers[request.app], &completed);
         }
         self.schedule.borrow_mut().release(request);
+    }
+
+    fn end_write(
+        &self,
+        job: &Job,
+        write: PendingWrite,
+        outcome: Outcome,
+        now: CachedInstant,
+    ) -> Check {
+        let Job { ref request, ref app, mut timings, .. } = *job;
+        let slot = &self.apps[request.app];
+        // An app that crashes may lose an answer that had already reached it.
+        if outcome.is_err() && timings.commands > 0 && !Rc::ptr_eq(app, &slot.borrow()) {
+            timings.unknown = timings.unknown.max(1);
+        }
+        let check = self.context.ledger.end(request.key, write, outcome, &timings, now);
+        if outcome == Ok(Served::Bought) {
+            self.unpaid.hold(&self.thread, slot, self.app_numbers[request.app], request);
+        }
+        check
     }
 
     /// Counts towards the top keys. In a warm-up it counts nothing, and returns false.

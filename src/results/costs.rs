@@ -5,7 +5,12 @@ use serde::{Deserialize, Serialize};
 /// What the mechanisms did and cost, beyond what [`Stats`] and `nodes` show.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Costs {
-    /// Reads and writes of hot keys that went to Redis, and the commands that they took.
+    /// Reads that reached an app: all but `edge_hits` and those that were never sent.
+    #[serde(default)]
+    pub reads: u64,
+    /// Reads and writes of hot keys that got an answer, from Redis or from memory, and the commands
+    /// that they took. Where hot keys differ in layout, only those with the most pieces to read, or
+    /// to write, count.
     pub hot_reads: u64,
     pub hot_read_commands: u64,
     pub hot_writes: u64,
@@ -52,6 +57,7 @@ pub struct Onset {
 
 impl Costs {
     pub fn add(&mut self, other: &Self) {
+        self.reads += other.reads;
         self.hot_reads += other.hot_reads;
         self.hot_read_commands += other.hot_read_commands;
         self.hot_writes += other.hot_writes;

@@ -1,9 +1,12 @@
-//! Every acknowledged write, shared by all workers. Reads and the audit are checked against it.
+//! Every acknowledged write, shared by all workers. Answers and the audit are checked against it.
 //!
 //! A read that returns write A is stale if some write B began after A was acknowledged, and B was
 //! acknowledged before the read began.
 
 mod account;
+mod acknowledged;
+mod check;
+mod custom;
 mod history;
 mod versions;
 
@@ -12,13 +15,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 pub use account::Account;
+use acknowledged::Acknowledged;
+pub use check::{Check, Wrong};
+use custom::{CustomGroup, CustomRead, WrittenKey};
 use foldhash::HashMap;
 use history::History;
 use versions::Versions;
 
-use crate::app::{Outcome, Served, Timings};
+use crate::app::{Found, Outcome, Served, Source, Timings};
 use crate::base::runtime::CachedInstant;
-use crate::scenario::{Kind, Scenario};
+use crate::scenario::{Group, Kind, Scenario};
 use crate::workload::keyspace::{Key, Keyspace};
 
 /// Enough that workers seldom contend, and that no map is slow to grow.
@@ -26,15 +32,35 @@ const STRIPES: usize = 256;
 
 pub struct Ledger {
     keyspace: Arc<Keyspace>,
-    /// By group: whether it is ever written. If not, its reads skip the ledger.
-    written: Vec<bool>,
+    groups: Vec<GroupLedger>,
     stripes: Vec<Mutex<Stripe>>,
+    /// How long an app waits for the answer to a command.
+    timeout: Duration,
+}
+
+struct GroupLedger {
+    /// Whether it is ever written. If not, its reads take no lock.
+    written: bool,
+    /// Whether a read that found a value has anything to check, or to teach.
+    checks_values: bool,
+    /// Whether Redis alone holds its values, and hotshard put them there.
+    can_lose_keys: bool,
+    custom: Option<CustomGroup>,
 }
 
 #[derive(Default)]
 struct Stripe {
     strings: HashMap<Key, Versions>,
     accounts: HashMap<Key, Account>,
+    customs: HashMap<Key, WrittenKey>,
+    custom_writes: CustomWrites,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CustomWrites {
+    pub acknowledged: u64,
+    /// Those of them that were retried after an attempt that may have run.
+    pub repeated: u64,
 }
 
 /// A write that has begun.
@@ -48,17 +74,29 @@ pub struct PendingWrite {
 
 impl Ledger {
     pub fn new(scenario: &Scenario, keyspace: Arc<Keyspace>) -> Self {
-        let mut written: Vec<_> =
-            scenario.keys.iter().map(|group| group.writes.fraction() > 0.0).collect();
-        let scheduled = scenario
-            .phases
-            .iter()
-            .flat_map(|phase| &phase.hot)
-            .filter(|hot| hot.write_every.is_some());
-        scheduled
-            .filter_map(|hot| keyspace.hot_key(&hot.key))
-            .for_each(|key| written[key.group()] = true);
-        Self { keyspace, written, stripes: (0..STRIPES).map(|_| Mutex::default()).collect() }
+        let scheduled: Vec<_> = (scenario.phases.iter().flat_map(|phase| &phase.hot))
+            .filter(|hot| hot.write_every.is_some())
+            .filter_map(|hot| keyspace.hot_key(&hot.key).map(Key::group))
+            .collect();
+        let group = |(index, group): (usize, &Group)| {
+            let written = group.writes.fraction() > 0.0 || scheduled.contains(&index);
+            let has_origin = scenario.origin.is_some() && group.kind == Kind::String;
+            let can_lose_keys = !has_origin && !scenario.redis.read_only;
+            let custom =
+                (group.kind == Kind::Custom && can_lose_keys).then(|| CustomGroup::new(group));
+            GroupLedger {
+                written,
+                checks_values: written || custom.is_some(),
+                can_lose_keys,
+                custom,
+            }
+        };
+        Self {
+            groups: scenario.keys.iter().enumerate().map(group).collect(),
+            keyspace,
+            stripes: (0..STRIPES).map(|_| Mutex::default()).collect(),
+            timeout: scenario.apps.timeout,
+        }
     }
 
     pub fn begin(&self, key: Key) -> PendingWrite {
@@ -74,7 +112,10 @@ impl Ledger {
                 account.in_flight += 1;
                 PendingWrite { version: NonZeroU64::MIN, before: account.returned }
             }),
-            Kind::Custom => PendingWrite { version: NonZeroU64::MIN, before: 0 },
+            Kind::Custom => {
+                self.stripe(key).customs.entry(key).or_default();
+                PendingWrite { version: NonZeroU64::MIN, before: 0 }
+            }
         }
     }
 
@@ -85,11 +126,11 @@ impl Ledger {
         outcome: Outcome,
         timings: &Timings,
         now: CachedInstant,
-    ) {
+    ) -> Check {
         let group = self.keyspace.group(key);
+        let mut stripe = self.stripe(key);
         match group.kind {
             Kind::String => {
-                let mut stripe = self.stripe(key);
                 let versions = stripe.strings.entry(key).or_default();
                 match outcome {
                     Ok(_) => versions.acknowledge(write.version.get(), write.before, now),
@@ -98,39 +139,41 @@ impl Ledger {
                     }
                 }
             }
-            Kind::Counter | Kind::Stock => self.with_account(key, |account| {
+            Kind::Counter | Kind::Stock => {
+                let account = stripe.accounts.entry(key).or_default();
                 account.in_flight -= 1;
-                account.unknown += u64::from(timings.unknown);
                 match outcome {
-                    Ok(Served::SoldOut) => account.sold_out(group.units.unwrap_or(0), write.before),
-                    Ok(_) => {
-                        account.confirmed += 1;
-                        account.history.supersede(account.confirmed, now);
-                    }
-                    Err(_) => {}
+                    Ok(Served::SoldOut) | Err(_) => account.abandon(timings.unknown.into()),
+                    Ok(_) => account.confirm(timings.unknown.into(), now),
                 }
-            }),
+                if outcome == Ok(Served::SoldOut) {
+                    let is_false = account.sold_out(group.units.unwrap_or(0), write.before);
+                    return Check::wrong_if(is_false, Wrong::FalseSellOut);
+                }
+            }
+            Kind::Custom if outcome.is_ok() => {
+                stripe.custom_writes.acknowledged += 1;
+                stripe.custom_writes.repeated += u64::from(self.may_have_repeated(key, timings));
+            }
             Kind::Custom => {}
         }
+        Check::default()
     }
 
-    /// How old `version` was when its read began, if it was stale.
-    #[inline]
-    pub fn age(&self, key: Key, version: u64, began: CachedInstant) -> Option<Duration> {
-        if !self.written[key.group()] {
-            return None;
+    /// Checks the answer to a read. `sliced` says that other processes write the same keys.
+    #[inline(always)]
+    pub fn read(&self, key: Key, found: Found, began: CachedInstant, sliced: bool) -> Check {
+        if found.source != Source::Miss && !self.groups[key.group()].checks_values {
+            return Check::default();
         }
-        let superseded = match self.keyspace.group(key).kind {
-            Kind::String => self.stripe(key).strings.get_mut(&key)?.superseded(version, began),
-            Kind::Counter | Kind::Stock => {
-                let mut stripe = self.stripe(key);
-                let account = stripe.accounts.get_mut(&key)?;
-                // Each returned unit raises the balance, which hides one sale.
-                account.history.superseded(version + account.cancelled, began)
-            }
-            Kind::Custom => None,
-        };
-        superseded.map(|at| began - at)
+        self.check_read(key, found, began, sliced)
+    }
+
+    /// Whether a later write has replaced this version of a string for certain.
+    pub fn is_superseded(&self, key: Key, version: u64) -> bool {
+        let mut stripe = self.stripe(key);
+        let versions = stripe.strings.get_mut(&key);
+        versions.and_then(|it| it.superseded(version, CachedInstant::NEVER)).is_some()
     }
 
     pub fn with_account<T>(&self, key: Key, act: impl FnOnce(&mut Account) -> T) -> T {
@@ -143,6 +186,92 @@ impl Ledger {
             .iter()
             .flat_map(|stripe| lock(stripe).accounts.keys().copied().collect::<Vec<_>>())
             .collect()
+    }
+
+    /// The strings with an acknowledged write that Redis alone holds, and should hold for good.
+    pub fn lasting_strings(&self) -> Vec<Key> {
+        let lasts = |key: Key| {
+            self.groups[key.group()].can_lose_keys && self.keyspace.group(key).ttl.is_none()
+        };
+        let mut keys = Vec::new();
+        for stripe in &self.stripes {
+            for (&key, versions) in &lock(stripe).strings {
+                let is_written = versions.acknowledged.any_before(CachedInstant::NEVER);
+                keys.extend((is_written && lasts(key)).then_some(key));
+            }
+        }
+        keys
+    }
+
+    pub fn custom_writes(&self) -> CustomWrites {
+        let parts = self.stripes.iter().map(|stripe| lock(stripe).custom_writes);
+        parts.fold(CustomWrites::default(), |sum, part| CustomWrites {
+            acknowledged: sum.acknowledged + part.acknowledged,
+            repeated: sum.repeated + part.repeated,
+        })
+    }
+
+    #[inline(never)]
+    fn check_read(&self, key: Key, found: Found, began: CachedInstant, sliced: bool) -> Check {
+        let group = &self.groups[key.group()];
+        let is_lost = match (&group.custom, found.version) {
+            (Some(_), _) if sliced && group.written => false,
+            (Some(custom), _) => {
+                let read = CustomRead {
+                    source: found.source,
+                    began,
+                    ended: CachedInstant::recent(),
+                    preloaded: self.keyspace.is_preloaded(key),
+                    has_copies: self.keyspace.layout(key).copies > 1,
+                };
+                let mut stripe = group.written.then(|| self.stripe(key));
+                custom.is_lost(read, stripe.as_mut().and_then(|it| it.customs.get_mut(&key)))
+            }
+            (None, Some(version)) if group.written => {
+                return self.check_version(key, version, began).unwrap_or_default();
+            }
+            (None, Some(_)) => false,
+            (None, None) => {
+                group.can_lose_keys
+                    && (self.keyspace.is_preloaded(key)
+                        || group.written && self.was_written(key, began))
+            }
+        };
+        Check::wrong_if(is_lost, Wrong::KeyLost)
+    }
+
+    /// `None` for a key that was never written.
+    fn check_version(&self, key: Key, version: u64, began: CachedInstant) -> Option<Check> {
+        let mut stripe = self.stripe(key);
+        let (superseded, follows_write) = match self.keyspace.group(key).kind {
+            Kind::String => {
+                let versions = stripe.strings.get_mut(&key)?;
+                (versions.superseded(version, began), versions.acknowledged.read(began))
+            }
+            Kind::Counter | Kind::Stock => {
+                let account = stripe.accounts.get_mut(&key)?;
+                // Each returned unit raises the balance, which hides one sale.
+                let superseded = account.history.superseded(version + account.cancelled, began);
+                (superseded, account.acknowledged.read(began))
+            }
+            Kind::Custom => return None,
+        };
+        Some(Check { wrong: None, stale: superseded.map(|at| began - at), follows_write })
+    }
+
+    /// Whether a write of a string or a number was acknowledged before `time`.
+    fn was_written(&self, key: Key, time: CachedInstant) -> bool {
+        let stripe = self.stripe(key);
+        let string = stripe.strings.get(&key).map(|versions| &versions.acknowledged);
+        let writes = string.or_else(|| stripe.accounts.get(&key).map(|it| &it.acknowledged));
+        writes.is_some_and(|writes| writes.any_before(time))
+    }
+
+    /// Whether a failed attempt at a custom write may have run: it got no answer, or it went to
+    /// several copies, of which only one need have failed.
+    fn may_have_repeated(&self, key: Key, timings: &Timings) -> bool {
+        let unanswered = timings.unknown > 0 || timings.redis.get() >= self.timeout;
+        timings.retries > 0 && (unanswered || self.keyspace.layout(key).copies > 1)
     }
 
     #[inline]

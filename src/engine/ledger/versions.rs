@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
-use super::History;
+use super::{Acknowledged, History};
 use crate::base::runtime::CachedInstant;
 
 const MAX_UNACKNOWLEDGED: usize = 4096;
@@ -18,6 +18,7 @@ pub struct Versions {
     /// never stale.
     unacknowledged: BTreeSet<u64>,
     history: History,
+    pub acknowledged: Acknowledged,
 }
 
 impl Versions {
@@ -31,6 +32,7 @@ impl Versions {
     pub fn acknowledge(&mut self, version: u64, floor: u64, now: CachedInstant) {
         self.close(version);
         self.history.supersede(floor, now);
+        self.acknowledged.note(now);
     }
 
     /// For a write that was not acknowledged. `sent` is false if it certainly changed nothing.

@@ -6,9 +6,11 @@ use super::{StatsAccumulator, TickStats};
 use crate::app::{Outcome, RequestError, Served, Source, Timings};
 use crate::base::runtime::Spent;
 use crate::client::Failure;
+use crate::engine::ledger::{Check, Wrong};
 use crate::results::Slo;
-use crate::scenario::Scenario;
+use crate::scenario::{Kind, Scenario};
 use crate::workload::Request;
+use crate::workload::keyspace::{Id, Key, Keyspace};
 
 /// A request that has ended.
 #[derive(Clone, Copy, Debug)]
@@ -20,8 +22,7 @@ pub struct Completed<'a> {
     pub lag: Duration,
     /// From due to ended.
     pub latency: Duration,
-    /// The age of a stale answer.
-    pub stale: Option<Duration>,
+    pub check: Check,
 }
 
 #[derive(Clone, Debug)]
@@ -32,10 +33,12 @@ pub struct Rules {
     fatal_lag: Duration,
     /// By group: whether staleness cannot be known.
     staleness_unknown: Vec<bool>,
+    /// By hot key: whether its reads, and its writes, count towards the commands that each takes.
+    costed: Vec<[bool; 2]>,
 }
 
 impl Rules {
-    pub fn new(scenario: &Scenario, sliced: bool) -> Self {
+    pub fn new(scenario: &Scenario, keyspace: &Keyspace, sliced: bool) -> Self {
         let slowest_ms = scenario.slo.as_ref().and_then(|slo| Slo::from(slo).slowest_ms());
         let too_slow = slowest_ms.map_or(Duration::MAX, |ms| Duration::from_secs_f64(ms / 1e3));
         let staleness_unknown =
@@ -44,6 +47,7 @@ impl Rules {
             too_slow,
             fatal_lag: too_slow.min(scenario.apps.pool_timeout.max(scenario.apps.timeout)),
             staleness_unknown,
+            costed: widest(keyspace),
         }
     }
 
@@ -57,17 +61,19 @@ impl Rules {
 
     #[inline(always)]
     pub fn count(&self, stats: &mut TickStats, completed: &Completed<'_>) {
-        let &Completed { request, outcome, lag, latency, stale, .. } = completed;
+        let &Completed { request, outcome, lag, latency, check, .. } = completed;
         if !request.closed_loop {
             stats.lag.record(lag, 1);
         }
         count_costs(stats, completed);
+        self.count_commands(stats, completed);
         let accumulator = accumulator_of(stats, request);
         let counts = &mut accumulator.counts;
         counts.offered += 1;
         match outcome {
             Ok(served) => {
-                counts.ok += 1;
+                counts.ok += u64::from(check.wrong.is_none());
+                counts.reads_after_write += u64::from(check.follows_write);
                 counts.misses += u64::from(
                     matches!(served, Served::Read(found) if found.source == Source::Miss),
                 );
@@ -88,14 +94,18 @@ impl Rules {
                 counts.pool_timeouts += u64::from(timeout == RequestError::PoolTimeout);
             }
         }
-        if outcome.is_err() || latency > self.too_slow {
+        if let Some(wrong) = check.wrong {
+            counts.failed += 1;
+            counts.lost += u64::from(wrong == Wrong::KeyLost);
+            counts.missed_goal += 1;
+        } else if outcome.is_err() || latency > self.too_slow {
             counts.missed_goal += 1;
             counts.lagged += u64::from(
                 lag > self.fatal_lag || (outcome.is_ok() && latency - lag <= self.too_slow),
             );
         }
         accumulator.latency.record(latency, 1);
-        if let Some(age) = stale {
+        if let Some(age) = check.stale {
             accumulator.stale_age.record(age, 1);
         }
     }
@@ -121,6 +131,39 @@ impl Rules {
             *count += requests;
         }
     }
+
+    /// A request that ended with no answer stopped part of the way, and would lower the mean.
+    #[inline(always)]
+    fn count_commands(&self, stats: &mut TickStats, completed: &Completed<'_>) {
+        let &Completed { request, outcome, timings, .. } = completed;
+        if let Id::Hot(index) = request.key.id()
+            && outcome.is_ok()
+            && self.costed[index][usize::from(request.write)]
+        {
+            let costs = &mut stats.costs;
+            let (requests, commands) = if request.write {
+                (&mut costs.hot_writes, &mut costs.hot_write_commands)
+            } else {
+                (&mut costs.hot_reads, &mut costs.hot_read_commands)
+            };
+            *requests += 1;
+            *commands += u64::from(timings.commands);
+        }
+    }
+}
+
+/// For each hot key, whether no other has more pieces to read, and to write. A mean over all hot
+/// keys would hide the writes of a key with many copies among those of a busy counter.
+fn widest(keyspace: &Keyspace) -> Vec<[bool; 2]> {
+    let pieces = |key: Key| {
+        let layout = keyspace.layout(key);
+        match keyspace.group(key).kind {
+            Kind::String | Kind::Custom => [layout.parts_read, layout.pieces()],
+            Kind::Counter | Kind::Stock => [layout.parts_read, 1],
+        }
+    };
+    let most = [0, 1].map(|way| keyspace.hot_keys().map(|key| pieces(key)[way]).max());
+    keyspace.hot_keys().map(|key| [0, 1].map(|way| Some(pieces(key)[way]) == most[way])).collect()
 }
 
 /// Counts a tick's missed goals as the generator's fault, because its worker was saturated. The
@@ -139,9 +182,11 @@ fn accumulator_of<'a>(stats: &'a mut TickStats, request: &Request) -> &'a mut St
 #[inline(always)]
 fn count_costs(
     stats: &mut TickStats,
-    &Completed { request, outcome, timings, .. }: &Completed<'_>,
+    &Completed { request, outcome, timings, check, .. }: &Completed<'_>,
 ) {
     let costs = &mut stats.costs;
+    let at_edge = matches!(outcome, Ok(Served::Read(found)) if found.source == Source::Edge);
+    costs.reads += u64::from(!request.write && !at_edge);
     match outcome {
         Ok(Served::Read(found)) => match found.source {
             Source::Edge => costs.edge_hits += 1,
@@ -155,14 +200,8 @@ fn count_costs(
         Err(RequestError::Failed(error)) => *stats.errors.entry(error).or_default() += 1,
         _ => {}
     }
-    if request.key.is_hot() && timings.commands > 0 {
-        let (requests, commands) = if request.write {
-            (&mut costs.hot_writes, &mut costs.hot_write_commands)
-        } else {
-            (&mut costs.hot_reads, &mut costs.hot_read_commands)
-        };
-        *requests += 1;
-        *commands += u64::from(timings.commands);
+    if let Some(wrong) = check.wrong {
+        *stats.errors.entry(wrong.as_str()).or_default() += 1;
     }
     costs.retries += u64::from(timings.retries);
     if timings.limiter.max(timings.lock) > Spent::ZERO {

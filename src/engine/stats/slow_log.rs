@@ -15,6 +15,7 @@ struct Slow {
     /// From 0, among the whole fleet.
     app: u32,
     request: Request,
+    /// A wrong answer stands as an error.
     outcome: Outcome,
     timings: Timings,
     latency: Duration,
@@ -34,6 +35,8 @@ impl SlowLog {
         if completed.latency > self.threshold && completed.outcome != Err(RequestError::Shed) {
             let &Completed { request: &request, outcome, timings: &timings, latency, .. } =
                 completed;
+            let wrong = completed.check.wrong;
+            let outcome = wrong.map_or(outcome, |wrong| Err(RequestError::Failed(wrong.as_str())));
             self.keep(Slow { app, request, outcome, timings, latency });
         }
     }
