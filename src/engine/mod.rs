@@ -9,7 +9,7 @@ mod stats;
 mod unpaid;
 mod worker;
 
-pub use audit::{Audit, audit};
+pub use audit::{Audit, AuditScope, audit};
 pub use context::{WorkerContext, WorkerOutput};
 pub use ledger::Ledger;
 pub use pool::{WorkerError, WorkerPool};

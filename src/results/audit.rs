@@ -14,7 +14,7 @@ pub struct Stock {
     pub remaining: u64,
     /// Gone from Redis, yet sold to nobody.
     pub stranded: u64,
-    /// Buyers told "sold out" while a unit was neither sold nor being bought.
+    /// Buyers told "sold out" while a unit was certainly neither sold nor being bought.
     pub false_sellouts: u64,
     /// Attempts to take units that got no answer.
     pub unknown: u64,
@@ -35,6 +35,9 @@ pub struct Counters {
     pub stored: u64,
     /// Increments that got no answer.
     pub unknown: u64,
+    /// Part of `unknown`: those that would, if they ran, apply their request a second time.
+    #[serde(default)]
+    pub repeated: u64,
     /// Acknowledged increments that Redis does not show.
     pub lost_writes: u64,
     /// Increments that a retried request made beyond its one.
@@ -58,9 +61,19 @@ impl Stock {
 }
 
 impl Counters {
-    pub(super) fn add(&mut self, other: &Self) {
+    /// Takes what Redis holds, and works out the fewest lost and doubled writes that explain it.
+    pub(crate) fn compare_with(&mut self, stored: u64) {
+        let in_doubt = self.unknown.saturating_sub(self.repeated);
+        let extra = stored.saturating_sub(self.acknowledged).saturating_sub(in_doubt);
+        self.stored = stored;
+        self.lost_writes = self.acknowledged.saturating_sub(stored);
+        self.doubled_writes = extra.min(self.repeated);
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
         self.acknowledged += other.acknowledged;
         self.stored += other.stored;
+        self.repeated += other.repeated;
         self.unknown += other.unknown;
         self.lost_writes += other.lost_writes;
         self.doubled_writes += other.doubled_writes;

@@ -86,7 +86,7 @@ fn join(mut parts: Vec<Trial>) -> Trial {
     trial.started = parts.iter().map(|part| part.started).fold(f64::INFINITY, f64::min);
     trial.generator.threads =
         parts.iter().fold(0, |sum, part| part.generator.threads.saturating_add(sum));
-    audit(&mut trial, &parts[0]);
+    audit(&mut trial, &parts);
 
     trial.warnings.retain(|warning| !matches!(warning, Warning::LateStart { .. }));
     for (slice, part) in (0..).zip(&parts) {
@@ -115,10 +115,20 @@ fn reorder(trial: &mut Trial, nodes: &[NodeStats]) {
 }
 
 /// Compares the increments of all slices with what Redis holds, which only slice 0 read.
-fn audit(trial: &mut Trial, first: &Trial) {
-    if let (Some(sum), Some(read)) = (&mut trial.counters, &first.counters) {
-        sum.stored = read.stored;
-        sum.lost_writes = sum.acknowledged.saturating_sub(sum.stored);
+fn audit(trial: &mut Trial, parts: &[Trial]) {
+    if let (Some(sum), Some(read)) = (&mut trial.counters, &parts[0].counters) {
+        sum.compare_with(read.stored);
+    }
+    // Several slices may have written the same lost key.
+    trial.lost_values = parts.iter().map(|part| part.lost_values).max().unwrap_or(0);
+    for warning in &mut trial.warnings {
+        let Warning::Unaudited { writes: sum, why: reason } = warning else { continue };
+        let alike = |warning: &Warning| match *warning {
+            Warning::Unaudited { writes, why } if why == *reason => writes,
+            _ => 0,
+        };
+        let warnings = parts.iter().flat_map(|part| &part.warnings);
+        *sum = warnings.map(alike).fold(0, u64::saturating_add);
     }
 }
 

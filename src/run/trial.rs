@@ -6,11 +6,13 @@ use super::barrier::{Barrier, Step};
 use super::clean_up::CleanUp;
 use super::error::Error;
 use super::event::{Event, Observer};
+use super::measurements::Measurements;
 use super::prepared::PreparedTrial;
 use super::{Runner, result};
-use crate::engine::audit;
+use crate::client::NodeId;
+use crate::engine::{AuditScope, audit};
 use crate::results::{Trial, Warning};
-use crate::scenario::TrialPlan;
+use crate::scenario::{NodeRef, Promotion, TrialPlan};
 use crate::target::Target;
 
 /// What was measured of a trial, and what went wrong. There can be both.
@@ -74,8 +76,8 @@ impl Runner {
             }
             cut_short.map_or(Ok(()), Err)?;
             self.pass(&clean_up, barrier, Step::Ended).await?;
-            let audit =
-                async || audit(&target.batch, &measured.context, self.settings.leads()).await;
+            let scope = self.audit_scope(target, measured).await;
+            let audit = async || audit(&target.batch, &measured.context, &scope).await;
             audited =
                 Some(self.unless_interrupted(clean_up.retry("show what it holds", audit)).await?);
             self.pass(&clean_up, barrier, Step::Audited).await
@@ -111,6 +113,17 @@ impl Runner {
         }
     }
 
+    async fn audit_scope(&self, target: &Target<'_>, measured: &Measurements) -> AuditScope {
+        let dead: Vec<_> = measured.injected.iter().flat_map(|it| it.left_dead.clone()).collect();
+        let evicted = has_evicted(target, &dead).await;
+        AuditScope {
+            is_first_slice: self.settings.leads(),
+            purchase: target.plan.mitigation.purchase,
+            may_have_lost_writes: may_have_lost_writes(target, measured, evicted),
+            dead,
+        }
+    }
+
     /// Slices that are still `in_step` leave together, so none removes the next trial's keys.
     async fn remove_keys(
         &self,
@@ -143,4 +156,29 @@ impl Runner {
             clean_up.wait_for("word from the other slices, through the server", barrier.pass(step));
         self.unless_interrupted(passed).await
     }
+}
+
+/// Whether a primary was emptied or replaced, keys were `evicted`, or a read found a key gone.
+fn may_have_lost_writes(target: &Target<'_>, measured: &Measurements, evicted: bool) -> bool {
+    let scenario = &target.plan.scenario;
+    let by_fault = scenario.fault_needs().any(|needs| {
+        let on_replica = matches!(needs.acts_on.nodes(), Some((NodeRef::HotReplica, _)));
+        needs.empties && !on_replica || needs.promotion == Promotion::AtOnce
+    });
+    evicted
+        || by_fault
+        || target.cluster.primaries().iter().any(|node| !node.was_primary)
+        || !measured.promotions.unplanned(scenario, measured.start).is_empty()
+        || measured.collected.phases.iter().any(|phase| phase.stats.lost > 0)
+}
+
+/// Only the lab is asked: on a user's own server, an eviction ends the trial.
+async fn has_evicted(target: &Target<'_>, dead: &[NodeId]) -> bool {
+    let nodes = target.cluster.nodes();
+    for node in nodes.iter().filter(|node| target.lab.is_some() && !dead.contains(&node.id)) {
+        if node.info("stats").await.ok().and_then(|info| info.get("evicted_keys")) != Some(0_u64) {
+            return true;
+        }
+    }
+    false
 }

@@ -45,6 +45,10 @@ pub struct FaultState {
 }
 
 impl FaultContext<'_> {
+    pub(super) fn is_dead(&self, node: &Node) -> bool {
+        self.state.active.on(node.id).contains(&ActiveFault::Dead)
+    }
+
     pub fn server(&self, node: Arc<Node>) -> Result<Server<'_>, Error> {
         Ok(Server { node, lab: self.lab.ok_or(Error::NotOurs)?, context: self })
     }
@@ -60,7 +64,7 @@ pub struct Server<'a> {
 
 impl Server<'_> {
     pub fn alive(self) -> Result<Self, Error> {
-        if self.context.state.active.on(self.node.id).contains(&ActiveFault::Dead) {
+        if self.context.is_dead(&self.node) {
             return Err(Error::Dead(self.node.address.clone()));
         }
         Ok(self)

@@ -13,7 +13,7 @@ pub enum Effect<'a> {
     Done,
     /// It happened once and left healthy servers, so it is taken back only if `for` says so.
     Reversible(Undo<'a>),
-    /// It is in force until `for` has passed or the trial ends.
+    /// It is in force until `for` has passed or the trial ends. Only `kill` outlasts the trial.
     Lasting(Undo<'a>),
 }
 

@@ -1,36 +1,40 @@
 //! `kill`: a server crashes, and comes back empty.
 
 use super::active::ActiveFault;
-use super::{Effect, Error, Server};
+use super::{Effect, FaultContext, Server};
 
-pub fn inject(server: Server<'_>) -> Effect<'_> {
-    let id = server.context.state.active.take(server.node.id, ActiveFault::Dead);
-    server.lab.kill(&server.node.address);
+/// No election moves a shard under the audit, and a node answers reads though its cluster has lost
+/// its majority, or it has lost its primary.
+const FOR_THE_AUDIT: [(&str, &str); 3] = [
+    ("cluster-replica-no-failover", "yes"),
+    ("cluster-allow-reads-when-down", "yes"),
+    ("replica-serve-stale-data", "yes"),
+];
+
+/// A server that is dead when the trial ends stays dead. Revived, it would wipe its replicas, and
+/// the audit would find a loss that the trial never had.
+pub fn inject(Server { node, lab, context }: Server<'_>) -> Effect<'_> {
+    let id = context.state.active.take(node.id, ActiveFault::Dead);
+    lab.kill(&node.address);
     Effect::lasting(async move {
-        if !server.context.state.active.release(id) {
+        if *context.state.over.borrow() || !context.state.active.release(id) {
             return Ok(());
         }
-        if *server.context.state.over.borrow() {
-            // It fails if the replica is down too, and then there is no data to save.
-            let _ = hand_over(&server).await;
-        }
-        server.node.hang_up();
-        Ok(server.lab.revive(&server.node.address).await?)
+        node.hang_up();
+        Ok(lab.revive(&node.address).await?)
     })
 }
 
-/// Finishes a promotion that the end of the trial has overtaken. Otherwise the primary, revived
-/// only for the audit, would wipe its replica, and writes that were safe would be counted as lost.
-async fn hand_over(Server { node, context, .. }: &Server<'_>) -> Result<(), Error> {
-    let cluster = context.cluster;
-    let topology = cluster.topology();
-    let shard = &topology.shards[node.shard];
-    if topology.is_cluster()
-        && shard.primary == node.id
-        && let Some(successor) = shard.replicas.first().map(|&id| cluster.node(id))
-        && successor.info("replication").await?.get("master_link_status") == Some("down".to_owned())
-    {
-        successor.ask::<()>(redis::cmd("CLUSTER").arg("FAILOVER").arg("TAKEOVER")).await?;
+/// If any server was left dead, makes sure that the others can be read.
+pub async fn keep_survivors_readable(context: &FaultContext<'_>) {
+    let mut nodes = context.cluster.nodes();
+    if nodes.extract_if(.., |node| context.is_dead(node)).count() == 0 {
+        return;
     }
-    Ok(())
+    for Server { node, .. } in nodes.into_iter().filter_map(|node| context.server(node).ok()) {
+        for setting in FOR_THE_AUDIT {
+            // If the audit needs this node and cannot read it, the audit says so.
+            let _ = node.ask::<()>(redis::cmd("CONFIG").arg("SET").arg(setting)).await;
+        }
+    }
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use super::context::FaultContext;
-use super::{Effect, Error, inject, nodes};
+use super::{Effect, Error, inject, kill, nodes};
 use crate::base::runtime::{CachedInstant, clock};
+use crate::client::NodeId;
 use crate::scenario::Fault;
 
 /// For a fault that is still being applied when the trial ends.
@@ -21,10 +22,12 @@ pub struct Injected {
     pub end: Option<CachedInstant>,
     /// Why it could not be applied or undone.
     pub failure: Option<String>,
+    /// Those of its nodes that it lasted to the end on, and that are dead.
+    pub left_dead: Vec<NodeId>,
 }
 
 /// Applies and undoes each fault on time, counting from `start`, until `ended`. Then lifts all that
-/// is still in force. A fault whose time never came is left out.
+/// is still in force, but revives no server. A fault whose time never came is left out.
 pub async fn run_schedule(
     faults: &[Fault],
     context: &FaultContext<'_>,
@@ -39,6 +42,7 @@ pub async fn run_schedule(
         scheduler.context.state.over.send_replace(true);
     };
     let ((), injected) = tokio::join!(end, join_all(schedules));
+    kill::keep_survivors_readable(context).await;
     let mut injected: Vec<_> = injected.into_iter().flatten().collect();
     injected.sort_by_key(|injected| injected.start);
     injected
@@ -66,18 +70,22 @@ impl Scheduler<'_> {
             let effect = self.within_grace(applied).await?;
             self.finish(effect, fault.lasts.map(|lasts| start + lasts)).await
         };
-        let parts = match nodes::nodes(&fault.action, self.context) {
+        let nodes = nodes::nodes(&fault.action, self.context);
+        let mut left_dead = nodes.as_ref().cloned().unwrap_or_default();
+        let parts = match nodes {
             Ok(nodes) if nodes.is_empty() => vec![see_through(None).await],
             Ok(nodes) => join_all(nodes.into_iter().map(Some).map(see_through)).await,
             Err(error) => vec![Err(error)],
         };
         let lasted = parts.iter().any(|part| matches!(part, Ok(Ending::WithTheTrial)));
+        left_dead.retain(|node| lasted && self.context.is_dead(node));
         let failure = parts.into_iter().find_map(Result::err).map(|error| error.to_string());
         Some(Injected {
             label: fault.action.to_string(),
             start,
             end: (!lasted).then(CachedInstant::now),
             failure,
+            left_dead: left_dead.iter().map(|node| node.id).collect(),
         })
     }
 
