@@ -72,6 +72,7 @@ fn in_the_stock_rush_only_the_naive_purchase_oversells_and_a_restart_strands_a_q
     assert!(stock(&naive).oversold > 0 && naive.verdict == Some(Verdict::Fail));
     for trial in [&lua, &buckets, &quota] {
         let Stock { units, sold, oversold, stranded, lost_writes, .. } = *stock(trial);
+        assert_eq!(trial.total.failed, stock(trial).false_sellouts);
         assert_eq!((sold, oversold, stranded, lost_writes), (units, 0, 0, 0), "{}", trial.name);
     }
     assert!(stock(&restarted).stranded > 0 && stock(&restarted).false_sellouts > 0);
@@ -106,6 +107,7 @@ fn the_script_survives_a_flushed_cache_and_sells_nothing_from_a_missing_key() {
     );
     let missing = sale_with("DEL KEY");
     assert_eq!(missing.errors["stock key missing"], missing.total.offered - stock(&missing).sold);
+    assert_eq!(stock(&missing).lost_writes, stock(&missing).sold);
 }
 
 #[test]
@@ -114,6 +116,7 @@ fn a_purchase_that_times_out_is_unknown_and_its_unit_is_stranded() {
 phases: [{duration: 3s, rate: 40}]\nfaults: [{at: 1s, delay: {node: all, by: 600ms}, for: 500ms}]", &[]);
     assert!(stock(&trial).unknown > 0 && stock(&trial).unknown == trial.total.timed_out);
     assert_within(stock(&trial).stranded, 1..=stock(&trial).unknown);
+    assert_eq!(stock(&trial).doubled_writes, 0);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use hotshard::results::{Run, Trial, Warning};
+use hotshard::results::{Counters, Run, Trial, Unauditable, Warning};
 
 use crate::support::{Server, assert_accounted, hotshard, start, trials, wait_until};
 use crate::traffic::PATIENT;
@@ -62,6 +62,29 @@ fn four_slices_merged_offer_the_requests_of_one_run_and_count_what_the_server_di
         merged.iter().map(|trial| trial.groups[1].stats.ok).sum::<u64>()
     );
     assert!(server.keys().is_empty());
+}
+
+#[test]
+fn merged_slices_add_up_what_their_audits_found() {
+    let (server, start_at) = (Server::standalone(), soon());
+    let yaml = format!("{PATIENT}\nkeys: {{pattern: k}}\nphases: [{{duration: 200ms, rate: 100}}]");
+    let slice =
+        |which| start(&yaml, &["--url", &server.url(), "--slice", which, "--start-at", &start_at]);
+    let mut slices = ["0/2", "1/2"].map(slice).map(|slice| slice.finish().result());
+    let unaudited = |writes| Warning::Unaudited { writes, why: Unauditable::Custom };
+    for run in &mut slices {
+        let trial = &mut run.trials[0];
+        trial.counters =
+            Some(Counters { acknowledged: 10, unknown: 4, repeated: 3, ..Counters::default() });
+        (trial.lost_values, trial.warnings) = (2, vec![unaudited(5)]);
+    }
+    // Two requests were never acknowledged, and six attempts were repeats.
+    for (stored, lost, doubled) in [(19, 1, 0), (22, 0, 0), (25, 0, 3), (99, 0, 6)] {
+        slices[0].trials[0].counters.as_mut().unwrap().stored = stored;
+        let merged = Run::merge(&slices).unwrap().trials.remove(0);
+        assert_eq!((merged.lost_writes(), merged.doubled_writes()), (lost + 2, doubled));
+        assert!(merged.warnings.contains(&unaudited(10)), "{:?}", merged.warnings);
+    }
 }
 
 #[test]
