@@ -158,5 +158,5 @@ async fn freshest(nodes: Vec<Arc<Node>>) -> Result<Option<Arc<Node>>, client::Er
         let offset = info.get::<i64>("master_repl_offset");
         ranked.push(((says(&info, "role", "master"), offset), node));
     }
-    Ok(ranked.into_iter().max_by_key(|&(rank, _)| rank).map(|(_, node)| node))
+    Ok(ranked.into_iter().rev().max_by_key(|&(rank, _)| rank).map(|(_, node)| node))
 }
