@@ -23,7 +23,8 @@ test: server unit
 # The tests that need more, and all that they need. Debian keeps servers in /usr/sbin.
 test-all:
 	.ci/install
-	PATH="$$PATH:/usr/sbin" cargo test --locked --test full
+	PATH="$$PATH:/usr/sbin" cargo test --locked --test full -- --skip built_ins::
+	cargo test --locked --test full --release -- --test-threads 1 built_ins::
 	for server in $(OTHER_SERVERS); do \
 		"$$server" --version && \
 		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- --test-threads 4 lab:: faults:: || exit; \

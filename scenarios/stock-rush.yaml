@@ -18,9 +18,10 @@ mitigations:
   - {name: naive, purchase: naive}              # GET, then DECR
   - {name: lua, purchase: lua}                  # one atomic script
   - buckets: {count: 6}                         # the units are split over the shards
-  - {name: local_quota, purchase: local_quota}  # apps take batches and sell from memory
+  - name: local_quota                           # apps take batches and sell from memory; at the
+    purchase: &quota {local_quota: {batch: 10}} # end, some say "sold out" while others hold units
   - name: quota-restart                         # what a crashed app held is lost
-    purchase: local_quota
+    purchase: *quota
     set: {faults: [{at: 1s, restart_apps: 50%}]}
 
-slo: {success: 99.9%, p99: 50ms}
+slo: {success: 99%, p99: 50ms}

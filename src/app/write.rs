@@ -31,7 +31,11 @@ impl App {
                 (Kind::String, None) => {
                     self.write_all(key, self.set(key, version), timings).await.map(written)
                 }
-                (Kind::Custom, _) => self.write_all(key, Op::Write, timings).await.map(written),
+                (Kind::Custom, _) => {
+                    let result = self.write_all(key, Op::Write, timings).await;
+                    timings.unknown += u16::from(result.is_err_and(RequestError::is_unanswered));
+                    result.map(written)
+                }
                 (Kind::Counter, _) => {
                     self.change_number(self.increment(key), timings).await.map(drop).map(written)
                 }

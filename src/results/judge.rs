@@ -43,12 +43,16 @@ impl Trial {
 
     /// The warnings that keep it from passing.
     pub fn doubts(&self) -> impl Iterator<Item = &Warning> {
-        self.warnings.iter().filter(|warning| match warning {
-            Warning::Unaudited { writes, .. } => self.goal.as_ref().is_some_and(|goal| {
-                goal.misses(Clause::LostWrites, (self.spoilt_writes() + writes) as f64)
-            }),
-            warning => warning.doubt().is_some(),
-        })
+        let unaudited = |warning: &Warning| match warning {
+            Warning::Unaudited { writes, .. } => Some(*writes),
+            _ => None,
+        };
+        let at_worst =
+            self.spoilt_writes() + self.warnings.iter().filter_map(unaudited).sum::<u64>();
+        let is_allowed =
+            self.goal.as_ref().is_none_or(|goal| !goal.misses(Clause::LostWrites, at_worst as f64));
+        let doubts = self.warnings.iter().filter(|warning| warning.doubt().is_some());
+        doubts.filter(move |warning| unaudited(warning).is_none() || !is_allowed)
     }
 
     /// What the audit found comes first, because no load excuses it.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::Unauditable;
 use super::judge::FEWEST_WRITES;
-use crate::base::figures::{count, counted, millis, percent, seconds};
+use crate::base::figures::{count, counted, digits, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -35,6 +35,8 @@ pub enum Warning {
     ClosedLoop { phase: String },
     /// The entry put the expiry of this group's keys off until after the trial.
     ExpiryUntested { group: String, lifetime_s: f64 },
+    /// Under a CPU quota, a node that was full served this multiple of 1x.
+    NodeDrifted { shard: u32, speed: f64 },
     /// Under `read_only`, only this share of the reads, or of those of the hot keys, found a value.
     FoundNothing { share: f64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
@@ -74,6 +76,7 @@ impl Warning {
     pub(super) fn is_of_same_kind(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Unknown { kind, .. }, Self::Unknown { kind: other, .. }) => kind == other,
+            (Self::Unaudited { why, .. }, Self::Unaudited { why: other, .. }) => why == other,
             _ => discriminant(self) == discriminant(other),
         }
     }
@@ -189,6 +192,12 @@ impl fmt::Display for Warning {
                 "Keys of “{group}” live for up to {}, so the trial ended before all had expired. \
                  Make the phases longer than that.",
                 seconds(*lifetime_s)
+            ),
+            Self::NodeDrifted { shard, speed } => write!(
+                f,
+                "At its CPU limit, shard {shard} served {}x where it should serve 1x, so this trial \
+                 is not compared with the others. Run on a quieter machine, or use `limits.ops`.",
+                digits(*speed, 2)
             ),
             Self::FoundNothing { share } => write!(
                 f,

@@ -79,17 +79,11 @@ impl Target<'_> {
     pub(super) fn set_up(&self, redis_key: RedisKey) -> impl Iterator<Item = Command> {
         let key = redis_key.key;
         let group = self.keyspace().group(redis_key.key);
-        let units = group.units.unwrap_or(0);
-        let number = match (redis_key.part, u64::from(self.keyspace().layout(key).parts)) {
-            (Part::Piece(bucket), buckets) => {
-                units / buckets + u64::from(u64::from(bucket) < units % buckets)
-            }
-            (Part::Sales, _) => 0,
-            _ => units,
-        };
         let op = match group.kind {
             Kind::String => Some(Op::Set(Stamp::new(0, self.first_life(key)), None)),
-            Kind::Counter | Kind::Stock => Some(Op::SetNumber(number as i64)),
+            Kind::Counter | Kind::Stock => {
+                Some(Op::SetNumber(self.keyspace().first_units(redis_key) as i64))
+            }
             Kind::Custom => None,
         };
         op.into_iter()

@@ -25,7 +25,8 @@ fn holds(trial: &Trial) {
 fn misses(trial: &Trial, clause: Clause) {
     let goal = trial.goal.as_ref().unwrap();
     let mut in_phases = trial.measured_phases().flat_map(|phase| goal.missed(phase.of(goal.of)));
-    let missed = in_phases.any(|(it, _)| it == clause) || trial.breaches.iter().any(|it| it.clause == clause);
+    let missed = in_phases.any(|(it, _)| it == clause)
+        || trial.breaches.iter().any(|it| it.clause == clause);
     assert!(missed, "{} does not miss {clause:?}: {:?}", trial.name, trial.total);
 }
 

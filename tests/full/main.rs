@@ -1,6 +1,7 @@
 //! Tests that need more than redis-server. `make test-all` installs it and runs them.
 
 mod browser;
+mod built_ins;
 mod cascade;
 mod hlog;
 mod hotkeys;

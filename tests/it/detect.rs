@@ -86,7 +86,7 @@ fn proxy_loses_the_key_that_l1_absorbs_and_finds_it_again() {
     assert_finds_both(&proxy);
     assert_finds_both(&fleet);
     // Each time that it finds a key costs 100 reads: twice would be once for each key.
-    assert!(proxy.costs.hot_reads > 4 * 100, "{:?}", proxy.costs);
+    assert!(proxy.costs.hot_read_commands > 4 * 100, "{:?}", proxy.costs);
     assert!(proxy.detection.unwrap().recall < fleet.detection.unwrap().recall);
 }
 

@@ -8,7 +8,7 @@ use crate::engine::context::WorkerContext;
 use crate::engine::ledger::Account;
 use crate::results::{Counters, Stock};
 use crate::scenario::{Kind, Purchase, Scenario};
-use crate::workload::keyspace::{Key, Keyspace, Part, RedisKey};
+use crate::workload::keyspace::{Key, Keyspace, RedisKey};
 
 pub struct Balances(HashMap<Key, Balance>);
 
@@ -32,7 +32,7 @@ impl Balances {
         keys: &[Key],
     ) -> Result<Self, client::Error> {
         let mut balances = HashMap::<Key, Balance>::default();
-        let add = |bucket: RedisKey, head: Option<Head>| match (head, first_units(keyspace, bucket))
+        let add = |bucket: RedisKey, head: Option<Head>| match (head, keyspace.first_units(bucket))
         {
             (Some(head), _) => {
                 balances.entry(bucket.key).or_default().held += head.number.unwrap_or(0)
@@ -104,14 +104,6 @@ impl Balances {
     fn of(&self, key: Key) -> Balance {
         self.0.get(&key).copied().unwrap_or_default()
     }
-}
-
-/// The units that a bucket of stock is loaded with.
-fn first_units(keyspace: &Keyspace, bucket: RedisKey) -> u64 {
-    let units = keyspace.group(bucket.key).units.unwrap_or(0);
-    let Part::Piece(number) = bucket.part else { return units };
-    let buckets = u64::from(keyspace.layout(bucket.key).parts);
-    units / buckets + u64::from(u64::from(number) < units % buckets)
 }
 
 /// The fewest repeats that can explain the units that were `taken` from Redis.

@@ -12,7 +12,6 @@ mod versions;
 
 use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
 
 pub use account::Account;
 use acknowledged::Acknowledged;
@@ -34,8 +33,6 @@ pub struct Ledger {
     keyspace: Arc<Keyspace>,
     groups: Vec<GroupLedger>,
     stripes: Vec<Mutex<Stripe>>,
-    /// How long an app waits for the answer to a command.
-    timeout: Duration,
 }
 
 struct GroupLedger {
@@ -95,7 +92,6 @@ impl Ledger {
             groups: scenario.keys.iter().enumerate().map(group).collect(),
             keyspace,
             stripes: (0..STRIPES).map(|_| Mutex::default()).collect(),
-            timeout: scenario.apps.timeout,
         }
     }
 
@@ -270,8 +266,7 @@ impl Ledger {
     /// Whether a failed attempt at a custom write may have run: it got no answer, or it went to
     /// several copies, of which only one need have failed.
     fn may_have_repeated(&self, key: Key, timings: &Timings) -> bool {
-        let unanswered = timings.unknown > 0 || timings.redis.get() >= self.timeout;
-        timings.retries > 0 && (unanswered || self.keyspace.layout(key).copies > 1)
+        timings.retries > 0 && (timings.unknown > 0 || self.keyspace.layout(key).copies > 1)
     }
 
     #[inline]

@@ -130,7 +130,8 @@ pub fn against_setting(summary: &Summary) -> Vec<Lines> {
             range(values).is_some_and(|(least, most)| most > least * 1.1)
         })
     };
-    let benefits = [Headroom, Peak, OriginQueries, Recovery, Detection].into_iter().filter(moves);
+    let benefits =
+        [Headroom, Peak, L1Hits, OriginQueries, Recovery, Detection].into_iter().filter(moves);
     let costs = [Shed, Oversold, Stale, Oldest, WriteFanOut, ReadFanOut, Nodes, AppMemory];
     let benefits = [Served, P99].into_iter().chain(benefits).map(|metric| ("Benefit", metric));
     let costs = costs.into_iter().filter(moves).map(|metric| ("Cost", metric));

@@ -60,7 +60,7 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
 }
 
 impl TrialSummary {
-    fn uses(&self, mechanism: &str) -> bool {
+    pub(super) fn uses(&self, mechanism: &str) -> bool {
         self.trial.setup.mechanisms.iter().any(|name| name == mechanism)
     }
 

@@ -33,6 +33,8 @@ pub enum Metric {
     Headroom,
     WriteFanOut,
     ReadFanOut,
+    /// Of the reads that reached an app with an L1 cache, over all phases.
+    L1Hits,
     AppMemory,
     Nodes,
 }
@@ -83,6 +85,7 @@ impl Metric {
             }
             Self::WriteFanOut => ratio(costs.hot_write_commands, costs.hot_writes),
             Self::ReadFanOut => ratio(costs.hot_read_commands, costs.hot_reads),
+            Self::L1Hits => ratio(costs.l1_hits, costs.reads).filter(|_| entry.uses("l1_cache")),
             Self::AppMemory => Some(costs.app_bytes as f64),
             Self::Nodes => Some(trial.nodes.len() as f64),
         }
@@ -101,7 +104,7 @@ impl Metric {
     pub fn unit(self) -> Unit {
         match self {
             Self::Served | Self::GroupServed(_) | Self::Shed | Self::Stale => Unit::Share,
-            Self::Precision | Self::Recall => Unit::Share,
+            Self::Precision | Self::Recall | Self::L1Hits => Unit::Share,
             Self::P50 | Self::P99 | Self::P999 | Self::Oldest => Unit::Millis,
             Self::Recovery | Self::Detection => Unit::Seconds,
             Self::Peak => Unit::PerSecond,
@@ -216,6 +219,7 @@ impl Metric {
             Self::Headroom => "Largest scale that passes",
             Self::WriteFanOut => "Commands per hot write",
             Self::ReadFanOut => "Commands per hot read",
+            Self::L1Hits => "L1 hit ratio",
             Self::AppMemory => "Memory per app",
             Self::Nodes => "Nodes",
         };

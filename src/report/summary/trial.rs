@@ -1,5 +1,7 @@
 //! One row of the report: a trial, or all its rounds pooled.
 
+use super::Metric;
+use crate::base::figures::percent;
 use crate::results::{Phase, Stats, Trial, Verdict, Warning};
 
 #[derive(Clone)]
@@ -99,10 +101,11 @@ impl TrialSummary {
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what it changed, and its costs.
+    /// Why it did not pass, what it changed, its costs and its L1 hit ratio.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
-        [&self.reasons()[..], terms, costs].concat()
+        let hits = Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}", percent(share)));
+        [&self.reasons()[..], terms, costs, hits.as_slice()].concat()
     }
 }

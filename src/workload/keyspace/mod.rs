@@ -189,6 +189,17 @@ impl Keyspace {
         }
     }
 
+    /// The number that a counter, a stock or one of its buckets is loaded with.
+    pub fn first_units(&self, RedisKey { key, part }: RedisKey) -> u64 {
+        let units = self.group(key).units.unwrap_or(0);
+        let buckets = u64::from(self.layout(key).parts);
+        match part {
+            Part::Piece(bucket) => units / buckets + u64::from(u64::from(bucket) < units % buckets),
+            Part::Sales => 0,
+            _ => units,
+        }
+    }
+
     fn most_popular(&self, group: usize, ids: u64) -> impl Iterator<Item = Key> {
         let plain = (1..=ids).map(move |id| self.key(group, id)).filter(|key| !key.is_hot());
         self.hot_keys().filter(move |key| key.group() == group).chain(plain)

@@ -108,6 +108,8 @@ fn a_killed_server_stays_dead_through_a_shorter_kill_and_comes_back_empty() {
         },
         async |lab, nodes, injected| {
             assert_went_well(injected, &[false, true]);
+            assert!(try_ask::<()>(lab, &nodes[0], "PING").await.is_err());
+            lab.revive(&nodes[0]).await.unwrap();
             assert_eq!(ask::<u64>(lab, &nodes[0], "DBSIZE").await, 0);
         },
     );
@@ -138,6 +140,7 @@ fn a_fault_on_a_dead_server_is_reported_and_one_that_died_with_it_needs_no_undo(
         async |lab, nodes, injected| {
             assert_went_well(&injected[..2], &[false, false]);
             assert_eq!(injected[2].failure, Some(format!("{} had been killed", nodes[0])));
+            lab.revive(&nodes[0]).await.unwrap();
             assert!(answers_within(SURELY, lab, &nodes[0]).await);
         },
     );
@@ -170,6 +173,7 @@ fn a_failover_replaces_a_dead_primary_that_two_shards_cannot_vote_out() {
         async |lab, nodes| eventually(async || has_key(lab, &nodes[3]).await).await,
         async |lab, nodes, injected| {
             assert_went_well(injected, &[false, true]);
+            lab.revive(&nodes[1]).await.unwrap();
             eventually(async || info::<String>(lab, &nodes[1], "role").await == "slave").await;
         },
     );
