@@ -300,10 +300,20 @@ fn audiences(summary: &Summary) -> Option<Table> {
 
 fn nodes(summary: &Summary) -> Option<Table> {
     let columns = ["node", "#shard", "role", "#demand", "#at its peak", "#sent", "#traffic"];
-    by_trial(summary, "Nodes", &columns, |entry| {
+    let own = ["#CPU", "#most memory", "#evicted", "#new connections", "#in", "#out"];
+    by_trial(summary, "Nodes", &[&columns[..], &own].concat(), |entry| {
         entry.trial.nodes.iter().enumerate().map(|(index, node): (usize, &NodeStats)| {
             let during =
                 |phase: &Phase| Some(entry.rate(*phase.demand.get(index)?, phase.duration_s));
+            let usage = node.usage.unwrap_or_default();
+            let per_round = |figure: Option<u64>, show: fn(u64) -> String| {
+                figure.map(|figure| show(entry.per_round(figure))).unwrap_or_default()
+            };
+            let out_of = |used: Option<String>, limit: Option<String>| {
+                used.map(|used| limit.map_or(used.clone(), |limit| format!("{used} of {limit}")))
+            };
+            let cpu =
+                |time: Option<f64>| time.map(|it| seconds(it / entry.each_round().len() as f64));
             vec![
                 node.address.clone(),
                 node.shard.to_string(),
@@ -312,6 +322,13 @@ fn nodes(summary: &Summary) -> Option<Table> {
                 or_dash(entry.trial.measured_phases().filter_map(during).reduce(f64::max), rate),
                 count(entry.per_round(node.commands)),
                 bytes(entry.per_round(node.bytes)),
+                out_of(cpu(usage.cpu_s), cpu(usage.cpu_allowed_s)).unwrap_or_default(),
+                out_of(usage.peak_memory.map(bytes), usage.maxmemory.map(bytes))
+                    .unwrap_or_default(),
+                per_round(usage.evictions, count),
+                per_round(usage.connections, count),
+                per_round(usage.bytes_in, bytes),
+                per_round(usage.bytes_out, bytes),
             ]
         })
     })

@@ -27,6 +27,8 @@ impl Trial {
         let untested = self.goal.iter().flat_map(|goal| self.untested(goal)).flatten();
         let warnings: Vec<_> = self.findings().into_iter().flatten().chain(untested).collect();
         self.warnings.extend(warnings);
+        self.warnings.extend(self.eviction_warning());
+        self.judge_bottlenecks();
         self.breaches = self.find_breaches();
         self.verdict = self.decide();
         for (index, seconds) in recovery::times(self).into_iter().enumerate() {

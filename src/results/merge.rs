@@ -83,6 +83,12 @@ fn join(mut parts: Vec<Trial>) -> Trial {
     parts.iter_mut().for_each(|part| reorder(part, &nodes));
 
     let mut trial = parts[0].plus(&parts[1..]);
+    // Every slice read the same servers. Only the first is sure to have seen the preload.
+    for (index, node) in trial.nodes.iter_mut().enumerate() {
+        let read = parts.iter().map(|part| &part.nodes[index]).find(|it| it.usage.is_some());
+        (node.usage, node.readings) =
+            read.map(|it| (it.usage, it.readings.clone())).unwrap_or_default();
+    }
     trial.started = parts.iter().map(|part| part.started).fold(f64::INFINITY, f64::min);
     trial.generator.threads =
         parts.iter().fold(0, |sum, part| part.generator.threads.saturating_add(sum));

@@ -1,6 +1,7 @@
 //! What a run measured: the stored format, and all that is worked out from it.
 
 mod audit;
+mod bottleneck;
 mod costs;
 mod distribution;
 mod judge;
@@ -11,6 +12,7 @@ mod recovery;
 mod run;
 #[cfg(test)]
 pub mod sample;
+mod search;
 mod setup;
 mod slo;
 mod stats;
@@ -19,15 +21,18 @@ mod sum;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod utilization;
 mod verdict;
 mod warning;
 
 pub use audit::*;
+pub use bottleneck::{Bottleneck, Resource};
 pub use costs::*;
 pub use distribution::{Distribution, Micros, empty_histogram};
 pub use merge::MergeError;
 pub use nodes::*;
 pub use run::*;
+pub use search::Queue;
 pub use setup::Setup;
 pub use slo::{Clause, Slo};
 pub use verdict::{Breach, Verdict};

@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 
+use super::bottleneck::union;
 use super::costs::join_detections;
+use super::nodes::either;
 use super::{Counters, Fault, Interval, NodeStats, Origin, Phase, Stats, Stock, Trial};
 use crate::base::add_each;
 
 impl Trial {
     /// Adds the counts and histograms of `others` to this trial's. Lists line up by position,
-    /// and judged fields are left as they were.
+    /// and judged fields are left as they were, except that a phase keeps every bottleneck.
     pub fn plus<'a>(&'a self, others: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = self.clone();
         let mut detections = Vec::from_iter(&self.detection);
@@ -40,6 +42,7 @@ impl Trial {
             sum.origin_queries += part.origin_queries;
         });
         add_each(&mut self.nodes, &other.nodes, NodeStats::add);
+        self.app_threads = either(self.app_threads, other.app_threads, u64::saturating_add);
         self.generator.cpu_s += other.generator.cpu_s;
         self.generator.lag_ms.add(&other.generator.lag_ms);
         self.generator.preload_s = self.generator.preload_s.max(other.generator.preload_s);
@@ -100,6 +103,7 @@ impl Phase {
         self.hot.add(&other.hot);
         self.bystanders.add(&other.bystanders);
         add_counts(&mut self.demand, &other.demand);
+        self.bottlenecks = either(self.bottlenecks.take(), other.bottlenecks.clone(), union);
     }
 }
 

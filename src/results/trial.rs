@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Audience, Breach, Costs, Counters, Detection, Distribution, NodeStats, Role, Setup, Slo, Stats,
-    Stock, Verdict, Warning,
+    Audience, Bottleneck, Breach, Costs, Counters, Detection, Distribution, NodeStats, Queue, Role,
+    Setup, Slo, Stats, Stock, Verdict, Warning,
 };
 
 /// Totals leave warm-ups out. Fields marked "judged" are worked out from the others.
@@ -37,6 +37,9 @@ pub struct Trial {
     pub phases: Vec<Phase>,
     pub groups: Vec<Group>,
     pub nodes: Vec<NodeStats>,
+    /// `apps.workers`, added up over the apps; null for no limit.
+    #[serde(default)]
+    pub app_threads: Option<u64>,
     /// Judged: the busiest node's demand per second, in its busiest phase.
     pub peak: f64,
     /// Judged: that demand over the mean of the nodes.
@@ -81,6 +84,9 @@ pub struct Phase {
     pub bystanders: Stats,
     /// Commands routed to each of the trial's `nodes`.
     pub demand: Vec<u64>,
+    /// Judged: what filled, the root cause first.
+    #[serde(default)]
+    pub bottlenecks: Option<Vec<Bottleneck>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -117,6 +123,9 @@ pub struct Search {
 pub struct Step {
     pub scale: f64,
     pub verdict: Verdict,
+    /// Set if it met the goal, and was rejected for this.
+    #[serde(default)]
+    pub growing_queue: Option<Queue>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

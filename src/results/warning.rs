@@ -6,8 +6,8 @@ use std::mem::discriminant;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Unauditable;
 use super::judge::FEWEST_WRITES;
+use super::{NodeName, Unauditable};
 use crate::base::figures::{count, counted, digits, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub enum Warning {
     StalenessUnknown,
     /// Judged: no request was of the kind that the goal is about.
     NothingToJudge,
+    /// Judged: these nodes evicted keys.
+    Evictions { keys: u64, in_preload: u64, nodes: Vec<NodeName> },
     /// At the maximum rate a limited node was not saturated, so the figure is below its limit.
     NodeNotFull,
     /// Requests timed out waiting for a connection while the nodes had time to spare.
@@ -102,6 +104,7 @@ impl Warning {
             self,
             Self::GeneratorLimit { .. }
                 | Self::Hiccup { .. }
+                | Self::Evictions { .. }
                 | Self::Misses { .. }
                 | Self::LostKeys { .. }
                 | Self::LostWrites { .. }
@@ -213,6 +216,28 @@ impl fmt::Display for Warning {
                 "There was no request of the kind that `slo.of` names, so the goal was not put to \
                  the test. Change `slo.of`, or the phases.",
             ),
+            Self::Evictions { keys, in_preload, nodes } => {
+                let (when, advice) = match *in_preload {
+                    0 => (
+                        String::new(),
+                        "`keys.count`, `size` or `apps.pipeline`: replies that wait take memory too",
+                    ),
+                    early if early == *keys => {
+                        (" during the preload".into(), "`keys.count`, `size` or `preload`")
+                    }
+                    early => (
+                        format!(", {} of them during the preload", count(early)),
+                        "`keys.count`, `size` or `preload`",
+                    ),
+                };
+                write!(
+                    f,
+                    "Memory ran out on {}, which evicted {}{when}. Raise `maxmemory`, or lower \
+                     {advice}.",
+                    NodeName::list(nodes),
+                    counted(*keys, "key")
+                )
+            }
             Self::NodeNotFull => f.write_str(
                 "Flat out, the apps did not take the node to its limit, so 1x or `rate: max` is \
                  less than it can serve. Lower `redis.limits`, or raise `apps.connections`.",

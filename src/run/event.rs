@@ -2,7 +2,7 @@
 
 use crate::client::Cluster;
 use crate::engine::{Tick, TickStats};
-use crate::results::{Trial, Verdict};
+use crate::results::{Step, Trial};
 use crate::scenario::TrialPlan;
 use crate::target::Refusal;
 
@@ -28,10 +28,10 @@ pub enum Event<'a> {
     Stopping(Option<&'a str>),
     /// What it has been waiting for, for longer than usual.
     Waiting(&'a str),
-    /// One step of a search for headroom, with its verdict or the reason why it was not run.
+    /// One step of a search for headroom, or the reason why it was not run.
     Step {
         scale: f64,
-        outcome: Result<Verdict, &'a Refusal>,
+        outcome: Result<Step, &'a Refusal>,
     },
     TrialEnded(&'a Trial),
 }

@@ -6,9 +6,11 @@ use std::time::{Duration, SystemTime};
 use super::failovers::Promotions;
 use crate::app::detect::Polled;
 use crate::base::runtime::CachedInstant;
-use crate::client::{Node, Topology};
+use crate::client::{Node, NodeId, Topology};
 use crate::engine::{Collected, WorkerContext, WorkerOutput};
+use crate::results::{Reading, Usage};
 use crate::scenario::Slice;
+use crate::target::Log;
 use crate::target::fault::Injected;
 
 pub(super) struct Measurements {
@@ -29,10 +31,24 @@ pub(super) struct Measurements {
     pub late: Duration,
     pub collected: Collected,
     pub output: WorkerOutput,
-    /// The CPU time of this process, and in seconds that of each node.
+    /// The CPU time of this process.
     pub cpu: Duration,
-    pub node_cpu: Option<Vec<f64>>,
+    /// The own figures of the nodes that tell them.
+    pub logs: Vec<(NodeId, Log)>,
     pub injected: Vec<Injected>,
     pub promotions: Promotions,
     pub polled: Polled,
+}
+
+impl Measurements {
+    /// The keys that all nodes evicted, from before the preload to the end of the load.
+    #[allow(dead_code, reason = "for the audit")]
+    pub fn evictions(&self) -> u64 {
+        self.logs.iter().filter_map(|(_, log)| log.evictions()).sum()
+    }
+
+    pub fn own_figures(&self, node: &Node) -> (Option<Usage>, Vec<Reading>) {
+        let log = self.logs.iter().find(|(id, _)| *id == node.id);
+        log.map(|(_, log)| log.since(self.start)).unwrap_or_default()
+    }
 }

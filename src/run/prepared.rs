@@ -1,6 +1,5 @@
 //! One trial's load: the keys are loaded and the apps connect, and then the phases are run.
 
-use std::iter;
 use std::pin::pin;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -24,7 +23,7 @@ use crate::engine::{Collector, Ledger, Tick, TickStats, WorkerContext, WorkerPoo
 use crate::scenario::{ActsOn, Expiring, Fault, Rebuild};
 use crate::target::fault::{self, FaultContext, FaultState};
 use crate::target::lab::Lab;
-use crate::target::{Budget, ReplySizes, Target, preflight};
+use crate::target::{Budget, Readings, ReplySizes, Target, preflight};
 use crate::workload::Workload;
 
 /// The workers' time to hear of the start.
@@ -41,7 +40,7 @@ pub struct PreparedTrial<'a> {
     threads: usize,
     server: Option<String>,
     preload: Duration,
-    node_cpu: Option<Vec<f64>>,
+    readings: Rc<Readings<'a>>,
     start: SystemTime,
 }
 
@@ -69,6 +68,7 @@ impl<'a> PreparedTrial<'a> {
         barrier: Option<&Barrier<'_>>,
         budget: Rc<Budget>,
     ) -> Result<Self, Error> {
+        let readings = Rc::new(Readings::open(target, &budget).await);
         let began = CachedInstant::now();
         if runner.settings.leads() {
             target.load(&budget).await?;
@@ -82,7 +82,7 @@ impl<'a> PreparedTrial<'a> {
         let (workers, stats) = WorkerPool::start(&context, &apps, threads).await?;
         target.check_others_can_connect(&budget).await?;
         let server = target.server_name().await;
-        let node_cpu = target.cpu_times().await;
+        readings.take().await;
 
         let start = match barrier {
             Some(barrier) if !runner.settings.leads() => {
@@ -114,7 +114,7 @@ impl<'a> PreparedTrial<'a> {
             threads,
             server,
             preload,
-            node_cpu,
+            readings,
             start,
         })
     }
@@ -141,10 +141,13 @@ impl<'a> PreparedTrial<'a> {
             .collect();
         let fault_context = fault_context(runner, target, &context);
         let mut collector = Collector::new(scenario, self.threads);
+        let readings = self.readings.clone();
+        let phases: Vec<_> = scenario.phases.iter().map(|phase| phase.duration).collect();
         let load = async {
             let collected = tokio::select! {
                 collected = self.collect(&mut collector, start, observer) => collected,
                 never = promotions.watch(&target.cluster) => match never {},
+                never = readings.watch(start, &phases) => match never {},
             };
             ended.notify_one();
             context.fleet.detector.end();
@@ -159,10 +162,7 @@ impl<'a> PreparedTrial<'a> {
         let quota = target.lab.as_ref().and_then(Lab::quota_record);
         runner.baseline.update(|baseline| baseline.or_else(|| quota?.reference()));
         let output = self.workers.join(target.keyspace());
-        let (cpu_after, last_check) = tokio::join!(target.cpu_times(), self.budget.check());
-        let used = |(before, after): (Vec<f64>, Vec<f64>)| {
-            iter::zip(before, after).map(|(before, after)| after - before).collect()
-        };
+        let ((), last_check) = tokio::join!(readings.take(), self.budget.check());
         let measurements = Measurements {
             context: self.context,
             server: self.server,
@@ -178,7 +178,7 @@ impl<'a> PreparedTrial<'a> {
             collected: collector.finish(&output.after_last_tick),
             output,
             cpu,
-            node_cpu: self.node_cpu.zip(cpu_after).map(used),
+            logs: readings.logs(),
             injected,
             promotions,
             polled,
@@ -195,16 +195,16 @@ impl<'a> PreparedTrial<'a> {
     ) -> (Duration, Option<Error>) {
         let target = self.target;
         let interrupt = &self.runner.interrupt;
-        let mut readings = Vec::new();
+        let mut cpu_times = Vec::new();
         let mut cut_short = None;
         let mut out_of_room = pin!(self.budget.watch());
         let mut overdue = Some(start + target.plan.scenario.duration() + LONG_WAIT);
         loop {
             let next_reading =
                 [start, start + target.plan.scenario.duration(), CachedInstant::NEVER]
-                    [readings.len()];
+                    [cpu_times.len()];
             tokio::select! {
-                () = clock::sleep_until(next_reading), if readings.len() < 2 => readings.push(os::process_cpu()),
+                () = clock::sleep_until(next_reading), if cpu_times.len() < 2 => cpu_times.push(os::process_cpu()),
                 () = clock::sleep_until(overdue.unwrap_or(start)), if overdue.is_some() => {
                     overdue = None;
                     if target.waits_on_users_servers() {
@@ -228,8 +228,8 @@ impl<'a> PreparedTrial<'a> {
                 self.workers.stop();
             }
         }
-        readings.resize(2, os::process_cpu());
-        (readings[1] - readings[0], cut_short)
+        cpu_times.resize(2, os::process_cpu());
+        (cpu_times[1] - cpu_times[0], cut_short)
     }
 }
 

@@ -45,7 +45,8 @@ pub(super) fn build(
         hot: total.of(true).finish(),
         bystanders: total.of(false).finish(),
         groups: groups(scenario, total),
-        nodes: measured.nodes.iter().map(|node| node_stats(node, total)).collect(),
+        nodes: measured.nodes.iter().map(|node| node_stats(node, measured)).collect(),
+        app_threads: scenario.apps.workers.map(|each| u64::from(each) * measured.apps as u64),
         generator: Generator {
             cpu_s: measured.cpu.as_secs_f64(),
             lag_p99_ms: None,
@@ -129,8 +130,9 @@ fn groups(scenario: &Scenario, total: &TickStats) -> Vec<Group> {
     total.accumulators.iter().enumerate().map(group).collect()
 }
 
-fn node_stats(node: &Node, total: &TickStats) -> NodeStats {
-    let traffic = total.traffic.get(node.id).copied().unwrap_or_default();
+fn node_stats(node: &Node, measured: &Measurements) -> NodeStats {
+    let traffic = measured.collected.total.traffic.get(node.id).copied().unwrap_or_default();
+    let (usage, readings) = measured.own_figures(node);
     NodeStats {
         address: node.address.to_string(),
         shard: node.shard as u32 + 1,
@@ -138,6 +140,8 @@ fn node_stats(node: &Node, total: &TickStats) -> NodeStats {
         demand: traffic.demand,
         commands: traffic.commands,
         bytes: traffic.bytes,
+        usage,
+        readings,
     }
 }
 

@@ -6,12 +6,10 @@ use super::measurements::Measurements;
 use super::untested;
 use crate::base::os;
 use crate::results::{Trial, Warning};
-use crate::scenario::{Invalidate, Limits, Scenario, TrialPlan};
+use crate::scenario::{Invalidate, Limits, TrialPlan};
 use crate::target::Target;
 use crate::target::fault::Injected;
 
-/// A node that used less than this of each of its limits had time to spare.
-const SPARE: f64 = 0.7;
 /// A slice that starts later than this says so.
 const LATE: Duration = Duration::from_millis(20);
 
@@ -29,7 +27,7 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
         commands: format!("a request of the `{}` detector ({refusal})", mitigation.detect.name()),
         what: "every hot key".into(),
     }));
-    warnings.extend(measured.node_cpu.as_ref().and_then(|cpu| idle_nodes(scenario, trial, cpu)));
+    warnings.extend(trial.idle_nodes());
     warnings.extend(too_few_cores(target, trial, os::cores() as u32));
     let late = measured.slice.filter(|_| measured.late > LATE);
     warnings.extend(
@@ -78,38 +76,4 @@ fn long_ttls(plan: &TrialPlan) -> impl Iterator<Item = Warning> {
     ttls.into_iter()
         .filter(move |&(_, ttl)| ttl > Some(duration))
         .map(|(setting, _)| Warning::TtlOutlastsRun { setting: setting.into() })
-}
-
-/// A load that the apps held back while no node was near a limit, with no fault to explain it.
-/// `cpu` is the CPU time that each node used.
-fn idle_nodes(scenario: &Scenario, trial: &Trial, cpu: &[f64]) -> Option<Warning> {
-    let setup = &trial.setup;
-    let timeouts = trial.total.pool_timeouts;
-    let limited = scenario.redis.limits != Limits::default();
-    let flat_out = limited
-        && setup.mechanisms.is_empty()
-        && trial.phases.iter().all(|phase| phase.closed_loop);
-    let queued = timeouts > trial.total.offered / 1000 && trial.total.lagged * 2 <= timeouts;
-    if !(flat_out || queued) || !trial.faults.is_empty() {
-        return None;
-    }
-    // A node was strained while it had the most demand and requests were held back. All that it did
-    // is set against that time alone, which errs towards silence.
-    let mut strained = vec![0.0; trial.nodes.len()];
-    let measured = trial.intervals.iter().filter(|interval| !trial.phases[interval.phase].warmup);
-    for interval in measured.filter(|interval| flat_out || interval.stats.pool_timeouts > 0) {
-        let (busiest, _) = interval.demand.iter().enumerate().max_by_key(|&(_, demand)| demand)?;
-        strained[busiest] += interval.duration_s;
-    }
-    let mut nodes = trial.nodes.iter().zip(strained).zip(cpu);
-    let idle = nodes.all(|((node, seconds), &cpu)| {
-        let spare = |used: f64, limit: Option<f64>| {
-            limit.is_none_or(|limit| used < SPARE * limit * seconds)
-        };
-        seconds == 0.0
-            || spare(cpu, setup.cpu_limit.or(Some(1.0)))
-                && spare(node.commands as f64, setup.ops_limit)
-                && spare(node.bytes as f64, setup.bandwidth_limit.map(|limit| limit as f64))
-    });
-    idle.then_some(if flat_out { Warning::NodeNotFull } else { Warning::PoolLimit { timeouts } })
 }

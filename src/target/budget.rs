@@ -26,7 +26,7 @@ const RESERVE: f64 = 0.1;
 const UNASKED: ByteSize = ByteSize::mb(256);
 const POLL: Duration = Duration::from_millis(50);
 /// For a node that the trial does not need, and for any node during the load.
-const INFO_TIMEOUT: Duration = Duration::from_secs(1);
+pub(super) const INFO_TIMEOUT: Duration = Duration::from_secs(1);
 /// hotshard's connections to a node, beside those of the apps.
 const OWN_CLIENTS: u64 = 4;
 
@@ -93,6 +93,11 @@ impl Budget {
     /// Whether a node tells nothing that could be watched.
     pub fn is_blind(&self) -> bool {
         self.nodes.iter().any(|it| it.start.used.is_none())
+    }
+
+    /// Whether `node` has answered INFO with figures of its own.
+    pub(super) fn watches(&self, node: &Node) -> bool {
+        self.watched().any(|it| it.node.address == node.address)
     }
 
     /// The nodes that take load, and do not tell how many connections they allow.

@@ -9,6 +9,7 @@ mod footprint;
 mod forecast;
 pub mod lab;
 pub mod preflight;
+mod readings;
 mod refusal;
 mod room;
 mod settings;
@@ -22,13 +23,12 @@ pub use error::Error;
 use footprint::Footprint;
 pub use footprint::ReplySizes;
 pub use forecast::Forecast;
-use futures_util::future::join_all;
 use lab::{Lab, Spec};
+pub use readings::{Log, Readings};
 pub use refusal::Refusal;
 pub use settings::RunSettings;
-use tokio::time::timeout;
 
-use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, Node, ReplicaUse};
+use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, ReplicaUse};
 use crate::scenario::{Expiring, Scenario, TrialPlan};
 use crate::workload::Workload;
 use crate::workload::keyspace::{EvenShards, Key, Keyspace, Part, preloaded_ids};
@@ -37,8 +37,6 @@ use crate::workload::keyspace::{EvenShards, Key, Keyspace, Part, preloaded_ids};
 const SPARE_LIFE: Duration = Duration::from_secs(15 * 60);
 /// A slow server's time to load one key.
 const LOAD_TIME: Duration = Duration::from_micros(50);
-/// A result is not kept waiting longer than this for the nodes' CPU times.
-const CPU_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many made-up names are tried in search of one for each shard.
 const PROBE_NAMES: u32 = 10_000;
 
@@ -122,18 +120,6 @@ impl<'a> Target<'a> {
         let named =
             |name: &str, field: &str| Some(format!("{name} {}", info.get::<String>(field)?));
         named("Valkey", "valkey_version").or_else(|| named("Redis", "redis_version"))
-    }
-
-    /// Each node's CPU time so far, in seconds, if every node will say.
-    pub async fn cpu_times(&self) -> Option<Vec<f64>> {
-        let ask = async |node: Arc<Node>| {
-            let info = node.info("cpu").await.ok()?;
-            Some(info.get::<f64>("used_cpu_sys")? + info.get::<f64>("used_cpu_user")?)
-        };
-        let times = join_all(self.cluster.nodes().into_iter().map(ask));
-        // A lab's node may be slow under its quota, but it does answer.
-        let limit = if self.lab.is_some() { Duration::MAX } else { CPU_TIMEOUT };
-        timeout(limit, times).await.ok()?.into_iter().collect()
     }
 }
 

@@ -68,8 +68,8 @@ impl Progress {
                 self.insist(&format!("Waiting for {what}.{saved} Ctrl-C twice leaves at once."));
             }
             Event::Step { scale, outcome } => {
-                let outcome = outcome
-                    .map_or_else(|why| format!("not run, because {why}"), |it| it.word().into());
+                let outcome =
+                    outcome.map_or_else(|why| format!("not run, because {why}"), |it| it.outcome());
                 self.detail(format!("scale {}: {outcome}", digits(scale, 3)));
             }
             Event::TrialEnded(trial) => {

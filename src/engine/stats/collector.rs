@@ -144,6 +144,7 @@ impl<'a> Collector<'a> {
                 hot: stats.of(true).finish(),
                 bystanders: stats.of(false).finish(),
                 demand: stats.by_node(|traffic| traffic.demand),
+                bottlenecks: None,
             });
             if !settings.warmup {
                 self.collected.total.add(&stats);

@@ -45,15 +45,16 @@ fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
 
     // If no node is overloaded, the origin's load says more than the nodes' demand.
     let capacity = Metric::Peak.limit(summary).map(|(capacity, _)| capacity);
-    let overloaded = capacity.is_some() && Metric::Peak.of(first) > capacity;
+    let overloaded = capacity.is_some() && Metric::Peak.of(first) > capacity
+        || nodes::traffic(summary).is_some();
     let p99 = over_time::p99(summary);
     if summary.shows(Metric::OriginQueries) && !overloaded {
         picture.row(&[&p99, &over_time::origin_queries(summary)]);
     } else if summary.entries.len() <= 6 {
-        picture.row(&[&p99, &nodes::demand(summary)]);
+        picture.row(&[&p99, &nodes::load(summary)]);
     } else {
         picture.row(&[&p99]);
-        picture.row(&[&nodes::demand(summary)]);
+        picture.row(&[&nodes::load(summary)]);
     }
     Some(picture)
 }
@@ -84,6 +85,9 @@ fn timeline(summary: &Summary, name: &'static str) -> Option<Picture> {
 fn skew(summary: &Summary, name: &'static str) -> Option<Picture> {
     let caption = "Demand is the commands routed to a node, whether or not it could serve them.";
     let mut picture = picture(summary, name, "where the load lands", caption);
+    if let Some(traffic) = nodes::traffic(summary) {
+        picture.row(&[&traffic]);
+    }
     picture.row(&[&nodes::demand(summary)]);
     picture.row(&[&Scoreboard::of(summary).bar_table(&[Metric::Peak, Metric::Skew])]);
     Some(picture)

@@ -95,8 +95,9 @@ pub fn headroom() -> Run {
         trial.headroom = [Some(0.5), Some(1.5), Some(8.0), None][index];
         let verdict =
             |scale| if Some(scale) <= trial.headroom { Verdict::Pass } else { Verdict::Fail };
-        let steps =
-            [1.0, 2.0, 0.5, 1.5].map(|scale| Step { scale, verdict: verdict(scale) }).into();
+        let steps = [1.0, 2.0, 0.5, 1.5]
+            .map(|scale| Step { scale, verdict: verdict(scale), growing_queue: None })
+            .into();
         let rate = trial.headroom.map(|scale| scale * 1e4);
         trial.search = Some(Search { at_least: index == 2, rate, steps });
     })

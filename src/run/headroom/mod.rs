@@ -1,5 +1,6 @@
 //! Runs one entry at several scales, to find the largest that meets the goal.
 
+mod queue;
 mod search;
 
 use search::Search;
@@ -8,8 +9,8 @@ use super::error::Error;
 use super::event::{Event, Observer};
 use super::runner::Runner;
 use super::trial::TrialOutcome;
-use crate::results::{self, Step, Trial, Verdict};
-use crate::scenario::TrialPlan;
+use crate::results::{self, Queue, Step, Trial, Verdict, Warning};
+use crate::scenario::{Scenario, TrialPlan};
 use crate::target::{self, preflight};
 
 impl Runner {
@@ -23,7 +24,8 @@ impl Runner {
         save_early: &dyn Fn(Trial),
     ) -> TrialOutcome {
         let mut search = Search::default();
-        let mut shown = None::<Trial>;
+        let mut passes = Vec::new();
+        let mut last = None;
         let mut error = None;
         while let Some(scale) = search.next() {
             let mut scaled = entry.clone();
@@ -34,22 +36,27 @@ impl Runner {
                     self.unless_interrupted(preflight::check(&self.settings, &scaled)).await
             {
                 observer(Event::Step { scale: scale * base, outcome: Err(&refusal) });
-                break;
+                search.refused = Some(scale);
+                continue;
             }
             let trial = match self.run_trial(&scaled, observer, save_early).await {
                 TrialOutcome { trial: Some(trial), error: None } => trial,
                 stopped => {
-                    (shown, error) = (shown.or(stopped.trial), stopped.error);
+                    (last, error) = (last.or(stopped.trial), stopped.error);
                     break;
                 }
             };
-            let verdict = trial.verdict.unwrap_or(Verdict::Inconclusive);
-            observer(Event::Step { scale: scale * base, outcome: Ok(verdict) });
-            search.steps.push(Step { scale, verdict });
-            if search.best().is_none_or(|best| best == scale) {
-                shown = Some(trial);
+            let step = judge(&trial, &scaled.scenario, scale);
+            observer(Event::Step { scale: scale * base, outcome: Ok(step) });
+            search.steps.push(step);
+            if step.verdict == Verdict::Pass {
+                passes.push((scale, trial));
+            } else {
+                last = Some(trial);
             }
         }
+        let best = passes.into_iter().rfind(|&(scale, _)| Some(scale) == search.best());
+        let shown = best.map(|(_, trial)| trial).or(last);
         let with_search = |trial: Trial| {
             let headroom = search.best().map(|scale| scale * base);
             let rates = trial.measured_phases().map(|phase| phase.rate(phase.stats.offered));
@@ -66,4 +73,19 @@ impl Runner {
         };
         TrialOutcome { trial: shown.map(with_search), error }
     }
+}
+
+/// A step passes if the trial does, and its load could have been held.
+fn judge(trial: &Trial, scenario: &Scenario, scale: f64) -> Step {
+    let verdict = trial.verdict.unwrap_or(Verdict::Inconclusive);
+    let growing_queue =
+        (verdict == Verdict::Pass).then(|| queue::growing(trial, scenario)).flatten();
+    let lagged = trial.warnings.iter().any(|it| matches!(it, Warning::GeneratorLimit { .. }));
+    let verdict = match growing_queue {
+        None => verdict,
+        // The queue may be the generator's own.
+        Some(Queue::Unknown) if lagged => Verdict::Inconclusive,
+        Some(_) => Verdict::Fail,
+    };
+    Step { scale, verdict, growing_queue }
 }

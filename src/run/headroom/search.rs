@@ -2,7 +2,8 @@
 //!
 //! It doubles or halves until it has a pass below a failure, then closes the gap. One bad step
 //! must not decide it, so the failure that it ends against is always repeated. If that passes the
-//! second time, the search goes on above it.
+//! second time, the search goes on above it. Nor must one lucky step: the best scale has to pass
+//! twice, and if it does not, the search goes on below it.
 
 use crate::results::{Step, Verdict};
 
@@ -14,33 +15,47 @@ const LARGEST: f64 = 1024.0;
 #[derive(Debug, Default)]
 pub struct Search {
     pub steps: Vec<Step>,
+    /// A scale that could not be run, at which the search stops climbing.
+    pub refused: Option<f64>,
 }
 
 impl Search {
     /// The scale to try next; `None` when the search is over.
     pub fn next(&self) -> Option<f64> {
-        let repeat = |scale: f64| {
-            (self.steps.iter().filter(|step| step.scale == scale).count() < 2).then_some(scale)
+        let unconfirmed = |&best: &f64| {
+            self.steps_at(best).filter(|step| step.verdict == Verdict::Pass).count() < 2
         };
-        match (self.best(), self.ceiling().map(|step| step.scale)) {
-            (None, None) => Some(1.0),
-            (Some(pass), None) => (pass < LARGEST).then_some(pass * 2.0),
-            (None, Some(fail)) if fail > SMALLEST => Some(fail / 2.0),
-            (Some(pass), Some(fail)) if fail > pass * PRECISION => Some((pass * fail).sqrt()),
-            (_, Some(fail)) => repeat(fail),
-        }
+        let may_run = |&scale: &f64| self.refused.is_none_or(|refused| scale < refused);
+        self.explore().filter(may_run).or(self.best().filter(unconfirmed).filter(may_run))
     }
 
-    /// The largest scale that passed.
+    /// The largest scale that passed when it was last run.
     pub fn best(&self) -> Option<f64> {
-        let passes = self.steps.iter().filter(|step| step.verdict == Verdict::Pass);
-        passes.map(|step| step.scale).reduce(f64::max)
+        let passed = |&scale: &f64| {
+            self.steps_at(scale).last().is_some_and(|step| step.verdict == Verdict::Pass)
+        };
+        self.steps.iter().map(|step| step.scale).filter(passed).reduce(f64::max)
     }
 
     /// True unless the mitigation itself was seen to fail just above [`Self::best`].
     pub fn is_lower_bound(&self) -> bool {
         let ceiling = self.ceiling().map(|step| step.scale);
         !self.steps.iter().any(|step| Some(step.scale) == ceiling && step.verdict == Verdict::Fail)
+    }
+
+    /// The next scale on the way to a pass just below a repeated failure.
+    fn explore(&self) -> Option<f64> {
+        match (self.best(), self.ceiling().map(|step| step.scale)) {
+            (None, None) => Some(1.0),
+            (Some(pass), None) => (pass < LARGEST).then_some(pass * 2.0),
+            (None, Some(fail)) if fail > SMALLEST => Some(fail / 2.0),
+            (Some(pass), Some(fail)) if fail > pass * PRECISION => Some((pass * fail).sqrt()),
+            (_, Some(fail)) => (self.steps_at(fail).count() < 2).then_some(fail),
+        }
+    }
+
+    fn steps_at(&self, scale: f64) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(move |step| step.scale == scale)
     }
 
     /// The lowest step above the best pass.
@@ -57,7 +72,7 @@ mod tests {
     fn search(mut verdict: impl FnMut(f64) -> Verdict) -> Search {
         let mut search = Search::default();
         while let Some(scale) = search.next() {
-            search.steps.push(Step { scale, verdict: verdict(scale) });
+            search.steps.push(Step { scale, verdict: verdict(scale), growing_queue: None });
         }
         search
     }
@@ -87,6 +102,27 @@ mod tests {
             });
             assert!(search.best().unwrap() >= 3.3 / PRECISION, "{bad_step}");
         }
+    }
+
+    #[test]
+    fn one_lucky_step_is_not_believed() {
+        for lucky_step in 1..10 {
+            let mut step = 0;
+            let search = search(|scale| {
+                step += 1;
+                if step == lucky_step { Verdict::Pass } else { up_to(3.3, Verdict::Fail)(scale) }
+            });
+            let best = search.best().unwrap();
+            assert!((3.3 / PRECISION..=3.3).contains(&best), "{lucky_step}: {best}");
+            assert_eq!(search.steps.last().map(|step| step.scale), Some(best));
+        }
+    }
+
+    #[test]
+    fn the_pass_below_a_scale_that_cannot_be_run_is_confirmed_too() {
+        let pass = Step { scale: 1.0, verdict: Verdict::Pass, growing_queue: None };
+        let next = |steps| Search { steps, refused: Some(2.0) }.next();
+        assert_eq!((next(vec![pass]), next(vec![pass; 2])), (Some(1.0), None));
     }
 
     #[test]

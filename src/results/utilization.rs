@@ -1,0 +1,133 @@
+//! How much of each limit was in use, interval by interval.
+
+use super::{Interval, Phase, Reading, Resource, Stats, Trial};
+
+/// The share of a modelled limit, and of a node's CPU, at which it is saturated.
+const FULL: f64 = 0.95;
+const FULL_CPU: f64 = 0.9;
+/// A p99 above this is more than a CPU quota's pauses explain.
+const LONG_WAIT_MS: f64 = 50.0;
+/// The precision with which requests in flight are counted.
+const STEP_MICROS: u64 = 10_000;
+
+/// A trial's intervals, with a figure for each.
+pub type Series<'a, T> = Vec<(&'a Interval, T)>;
+
+impl Trial {
+    pub fn intervals_of<'a>(&'a self, phase: &'a Phase) -> impl Iterator<Item = &'a Interval> {
+        self.intervals.iter().filter(|interval| self.is_in(interval, phase))
+    }
+
+    /// Whether, in each interval of `phase`, `resource` was saturated and requests waited. `node`
+    /// matters only for a resource that each node has.
+    pub(crate) fn saturation<'a>(
+        &'a self,
+        phase: &'a Phase,
+        resource: Resource,
+        node: usize,
+    ) -> Series<'a, bool> {
+        let waited = |interval: &Interval| phase.closed_loop || interval.stats.waited();
+        let with_requests_in_flight = |is_full: &dyn Fn(&Interval, f64) -> bool| {
+            let all = self.in_flight(phase).into_iter();
+            all.map(|(it, requests)| (it, waited(it) && is_full(it, requests))).collect()
+        };
+        match (resource, self.app_threads, &self.origin) {
+            (Resource::AppThreads, Some(threads), _) => with_requests_in_flight(&|it, requests| {
+                it.stats.thread_timeouts > 0 || !phase.closed_loop && requests > threads as f64
+            }),
+            // A small pool is often all in use with no queue to speak of.
+            (Resource::OriginPool, _, Some(origin)) if origin.peak_in_use >= origin.connections => {
+                let long_queue = 2.0 * f64::from(origin.connections) + 5.0;
+                with_requests_in_flight(&|it, requests| {
+                    it.origin_in_use >= origin.connections
+                        && (phase.closed_loop || it.stats.too_slow() > 0 || requests > long_queue)
+                })
+            }
+            _ => {
+                let full = if resource == Resource::Cpu { FULL_CPU } else { FULL };
+                let shares = self.utilization(phase, resource, node).into_iter();
+                shares.map(|(it, share)| (it, share >= Some(full) && waited(it))).collect()
+            }
+        }
+    }
+
+    /// The share of a node's `resource` that was in use in each interval of `phase`, if known.
+    pub(super) fn utilization<'a>(
+        &'a self,
+        phase: &'a Phase,
+        resource: Resource,
+        node: usize,
+    ) -> Series<'a, Option<f64>> {
+        // Traffic is counted before the link delays it, so what does not fit is carried over.
+        let mut backlog = 0.0;
+        let mut modelled = |interval: &Interval, counts: &[u64], limit: Option<f64>| {
+            let Some(limit) = limit else { return Some(0.0) };
+            let room = limit * interval.duration_s;
+            let offered = backlog + *counts.get(node)? as f64;
+            backlog = (offered - room).max(0.0);
+            Some((offered / room).min(1.0))
+        };
+        let bandwidth = self.setup.bandwidth_limit.map(|bytes| bytes as f64);
+        let share = |interval: &'a Interval| match resource {
+            Resource::Cpu => (interval, cpu_share(&self.nodes[node].readings, interval)),
+            Resource::Commands => {
+                (interval, modelled(interval, &interval.commands, self.setup.ops_limit))
+            }
+            Resource::Link => (interval, modelled(interval, &interval.bytes, bandwidth)),
+            _ => (interval, None),
+        };
+        self.intervals.iter().map(share).filter(|(it, _)| self.is_in(it, phase)).collect()
+    }
+
+    /// The requests that were due but had not ended, at the end of each interval of `phase`.
+    /// Those of intervals in which none waited long are left out.
+    fn in_flight<'a>(&'a self, phase: &'a Phase) -> Series<'a, f64> {
+        let mut series: Series<f64> = self.intervals_of(phase).map(|it| (it, 0.0)).collect();
+        for first in 0..series.len() {
+            let due = series[first].0;
+            if !due.stats.waited() {
+                continue;
+            }
+            let histogram = due.stats.latency_ms.histogram();
+            let step = STEP_MICROS.max(histogram.max() / 100);
+            for bucket in histogram.iter_linear(step) {
+                let latency_s = bucket.value_iterated_to().saturating_sub(step) as f64 / 1e6;
+                let later = series[first..].iter_mut();
+                for (it, sum) in later.take_while(|(it, _)| it.end_s() < due.end_s() + latency_s) {
+                    let share = (due.end_s() + latency_s - it.end_s()) / due.duration_s;
+                    *sum += share.min(1.0) * bucket.count_since_last_iteration() as f64;
+                }
+            }
+        }
+        series
+    }
+
+    fn is_in(&self, interval: &Interval, phase: &Phase) -> bool {
+        self.phases.get(interval.phase).is_some_and(|own| own.name == phase.name)
+    }
+}
+
+/// Of its quota or else of one core, between the readings on either side of the interval's middle.
+fn cpu_share(readings: &[Reading], interval: &Interval) -> Option<f64> {
+    let middle = interval.start_s + interval.duration_s / 2.0;
+    let next = readings.partition_point(|reading| reading.at_s <= middle);
+    let (from, to) = (readings.get(next.checked_sub(1)?)?, readings.get(next)?);
+    let allowed = |reading: &Reading| reading.cpu_allowed_s.unwrap_or(reading.at_s);
+    let allowed = allowed(to) - allowed(from);
+    (allowed > 0.0).then_some((to.cpu_s? - from.cpu_s?) / allowed)
+}
+
+impl Stats {
+    /// Whether requests were held up, other than by the generator.
+    pub(super) fn waited(&self) -> bool {
+        let is_generators = self.lagged > self.too_slow();
+        !is_generators && (self.too_slow() > 0 || self.latency_ms.p99 > Some(LONG_WAIT_MS))
+    }
+
+    /// The requests that timed out or were slower than the goal, other than through lag.
+    fn too_slow(&self) -> u64 {
+        [self.shed, self.failed, self.lagged]
+            .into_iter()
+            .fold(self.missed_goal, u64::saturating_sub)
+    }
+}
