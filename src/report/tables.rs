@@ -1,6 +1,6 @@
 //! The tables of a report, which the terminal, Markdown and the page each format in their own way.
 
-use super::summary::{Metric, Summary, TrialSummary, figure, latency, name, role};
+use super::summary::{Metric, Summary, TrialSummary, chain, figure, latency, name, role};
 use crate::base::distinct;
 use crate::base::figures::{bytes, count, millis, percent, rate, seconds};
 use crate::base::text::plain;
@@ -266,7 +266,7 @@ fn phases(summary: &Summary) -> Option<Table> {
     by_trial(
         summary,
         "Phases",
-        &[&["phase"], &STATS[..], &["verdict", "~missed"]].concat(),
+        &[&["phase"], &STATS[..], &["verdict", "~missed", "~bottleneck"]].concat(),
         |entry| {
             entry.trial.phases.iter().enumerate().map(|(index, phase): (usize, &Phase)| {
                 let verdict: Cell = if phase.warmup {
@@ -283,7 +283,9 @@ fn phases(summary: &Summary) -> Option<Table> {
                     .into_iter()
                     .map(|breach| format!("{} ({})", name(breach.clause), figure(breach)))
                     .collect();
-                texts.map(Cell::from).chain([verdict, missed.join(", ").into()]).collect()
+                let filled = chain(&entry.trial.bottlenecks(phase)).unwrap_or_default();
+                let remarks = [verdict, missed.join(", ").into(), filled.into()];
+                texts.map(Cell::from).chain(remarks).collect()
             })
         },
     )

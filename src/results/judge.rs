@@ -40,7 +40,20 @@ impl Trial {
     pub fn verdict_in(&self, phase: &Phase) -> Option<Verdict> {
         let goal = self.goal.as_ref()?;
         let untested = hides_latency(goal, phase).then_some(Verdict::Inconclusive);
-        Some(Verdict::all(untested.into_iter().chain([goal.verdict(phase.of(goal.of))])))
+        let excused = self.had_slow_node().then_some(Verdict::Inconclusive);
+        let verdict = Verdict::any(excused.into_iter().chain([goal.verdict(phase.of(goal.of))]));
+        Some(Verdict::all(untested.into_iter().chain([verdict])))
+    }
+
+    /// Whether a node was not what 1x says.
+    pub fn drifted(&self) -> bool {
+        self.warnings.iter().any(|warning| matches!(warning, Warning::NodeDrifted { .. }))
+    }
+
+    /// Whether a node was too slow for a demand that 1x would have met.
+    fn had_slow_node(&self) -> bool {
+        let is_slow = |it: &Warning| matches!(it, Warning::NodeDrifted { demand: ..1.0, .. });
+        self.warnings.iter().any(is_slow)
     }
 
     /// The warnings that keep it from passing.
@@ -65,7 +78,8 @@ impl Trial {
             .map(|(clause, count)| (None, (clause, count as f64)))
             .into_iter()
             .filter(|&(_, (clause, count))| goal.misses(clause, count));
-        let in_phases = self.measured_phases().flat_map(|phase| {
+        let phases = self.measured_phases().filter(|_| !self.had_slow_node());
+        let in_phases = phases.flat_map(|phase| {
             goal.breaches(phase.of(goal.of)).map(|breach| (Some(phase.name.clone()), breach))
         });
         let breach = |(phase, (clause, measured))| Breach {

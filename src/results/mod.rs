@@ -32,7 +32,7 @@ pub use distribution::{Distribution, Micros, empty_histogram};
 pub use merge::MergeError;
 pub use nodes::*;
 pub use run::*;
-pub use search::Queue;
+pub use search::*;
 pub use setup::Setup;
 pub use slo::{Clause, Slo};
 pub use verdict::{Breach, Verdict};

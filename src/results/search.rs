@@ -1,8 +1,26 @@
-//! Why a step of a search for headroom did not pass.
+//! A search for headroom, and its steps.
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::Verdict;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Search {
+    /// True if the generator, or the search's range, reached its limit before the mitigation did.
+    pub at_least: bool,
+    /// Requests per second in the busiest phase at the scale found.
+    pub rate: Option<f64>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub scale: f64,
+    pub verdict: Verdict,
+    /// Set if it met the goal, and was rejected for this.
+    #[serde(default)]
+    pub growing_queue: Option<Queue>,
+}
 
 /// Where a queue was growing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Audience, Bottleneck, Breach, Costs, Counters, Detection, Distribution, NodeStats, Queue, Role,
-    Setup, Slo, Stats, Stock, Verdict, Warning,
+    Audience, Bottleneck, Breach, Costs, Counters, Detection, Distribution, NodeStats, Role,
+    Search, Setup, Slo, Stats, Stock, Verdict, Warning,
 };
 
 /// Totals leave warm-ups out. Fields marked "judged" are worked out from the others.
@@ -108,24 +108,6 @@ pub struct Generator {
     pub threads: u32,
     /// The time that the preload took.
     pub preload_s: f64,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Search {
-    /// True if the generator, or the search's range, reached its limit before the mitigation did.
-    pub at_least: bool,
-    /// Requests per second in the busiest phase at the scale found.
-    pub rate: Option<f64>,
-    pub steps: Vec<Step>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub scale: f64,
-    pub verdict: Verdict,
-    /// Set if it met the goal, and was rejected for this.
-    #[serde(default)]
-    pub growing_queue: Option<Queue>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -35,8 +35,8 @@ pub enum Warning {
     ClosedLoop { phase: String },
     /// The entry put the expiry of this group's keys off until after the trial.
     ExpiryUntested { group: String, lifetime_s: f64 },
-    /// Under a CPU quota, a node that was full served this multiple of 1x.
-    NodeDrifted { shard: u32, speed: f64 },
+    /// Under a CPU quota, a node served `speed` when asked for `demand`, in multiples of 1x.
+    NodeDrifted { shard: u32, speed: f64, demand: f64 },
     /// Under `read_only`, only this share of the reads, or of those of the hot keys, found a value.
     FoundNothing { share: f64 },
     /// Judged: the goal bounds staleness, which this trial could not measure.
@@ -94,6 +94,8 @@ impl Warning {
             Self::ExpiryUntested { .. } => "it ended before its keys had expired",
             Self::FoundNothing { .. } => "its reads found almost nothing",
             Self::NothingToJudge => "no request to judge",
+            Self::NodeDrifted { speed, .. } if *speed > 1.0 => "its node was faster than 1x",
+            Self::NodeDrifted { demand, .. } if *demand < 1.0 => "its node was slower than 1x",
             Self::FaultFailed { .. } => "a fault did not go as planned",
             _ => return None,
         })
@@ -196,16 +198,16 @@ impl fmt::Display for Warning {
                  Make the phases longer than that.",
                 seconds(*lifetime_s)
             ),
-            Self::NodeDrifted { shard, speed } => write!(
+            Self::NodeDrifted { shard, speed, .. } => write!(
                 f,
-                "At its CPU limit, shard {shard} served {}x where it should serve 1x, so this trial \
-                 is not compared with the others. Run on a quieter machine, or use `limits.ops`.",
+                "Shard {shard} served {}x where its CPU limit should give 1x, so no gain is claimed \
+                 from this trial's figures. Run on a quieter machine, or use `limits.ops`.",
                 digits(*speed, 2)
             ),
             Self::FoundNothing { share } => write!(
                 f,
-                "Only {} of the reads, or of those of the hot keys, found a value, and a miss costs Redis almost nothing. Check \
-                 `keys.pattern`, the hot keys and the URL's database.",
+                "Only {} of the reads, or of those of the hot keys, found a value, and a miss costs \
+                 Redis almost nothing. Check `keys.pattern`, the hot keys and the URL's database.",
                 percent(*share)
             ),
             Self::StalenessUnknown => f.write_str(

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::Runner;
+use super::drift::Calibration;
 use super::error::Error;
 use super::event::{Event, Observer};
 use crate::base::units::{Rate, Share};
-use crate::results::Warning;
+use crate::results::{Trial, Warning};
 use crate::scenario::{Arrivals, Hot, Pace, Phase, Plan, Scenario, TrialPlan};
 use crate::target::Forecast;
 
@@ -30,9 +31,8 @@ impl Runner {
             plan.trials.iter().any(|trial| trial.scenario.needs_capacity(&trial.mitigation));
         if self.settings.capacity.is_none() && is_needed {
             observer(Event::Calibrating);
-            let (capacity, warning) = self.measure_capacity(&plan.scenario).await?;
+            let capacity = self.measure_capacity(&plan.scenario).await?;
             observer(Event::Calibrated(capacity));
-            self.warnings.extend(warning);
             self.settings.capacity = Some(capacity);
         }
         Ok(self.settings.capacity)
@@ -41,32 +41,38 @@ impl Runner {
     /// A closed loop is exact against the link's limits. Under a CPU quota, what a command costs
     /// the node depends on how commands arrive, so it is measured as a trial meets it: under
     /// arrivals that it cannot keep up with.
-    async fn measure_capacity(&self, scenario: &Scenario) -> Result<(f64, Option<Warning>), Error> {
+    async fn measure_capacity(&mut self, scenario: &Scenario) -> Result<f64, Error> {
         let has_quota = scenario.redis.limits.cpu.is_some();
-        let (flat_out, warnings) = self
-            .served(scenario, Pace::Max, if has_quota { ROUGH_MEASURE } else { MEASURE })
-            .await?;
-        let warning = warnings.into_iter().find(|warning| *warning == Warning::NodeNotFull);
+        let time = if has_quota { ROUGH_MEASURE } else { MEASURE };
+        let (flat_out, trial) = self.served(scenario, Pace::Max, time).await?;
+        if trial.warnings.contains(&Warning::NodeNotFull) {
+            self.warnings.push(Warning::NodeNotFull);
+            return Ok(flat_out);
+        }
         // Until the connections are full, every request is served however slow the node is.
         let room = f64::from(scenario.apps.instances)
             * f64::from(scenario.apps.connections * scenario.apps.pipeline);
-        if !has_quota || warning.is_some() || flat_out * WARM_UP.as_secs_f64() < room {
-            return Ok((flat_out, warning));
+        if !has_quota || flat_out * WARM_UP.as_secs_f64() < room {
+            return Ok(flat_out);
         }
         let pace = Pace::Steady(Rate::PerSecond(flat_out * OVERLOAD));
-        let (overloaded, warnings) = self.served(scenario, pace, MEASURE).await?;
-        let fell_behind =
-            warnings.iter().any(|warning| matches!(warning, Warning::GeneratorLimit { .. }));
-        Ok((if fell_behind { flat_out.max(overloaded) } else { overloaded }, None))
+        let (per_second, trial) = self.served(scenario, pace, MEASURE).await?;
+        if trial.warnings.iter().any(|it| matches!(it, Warning::GeneratorLimit { .. })) {
+            return Ok(flat_out.max(per_second));
+        }
+        self.calibration = trial.nodes.iter().max_by_key(|node| node.commands).map(|node| {
+            Calibration { per_second, bytes_per_command: node.bytes as f64 / node.commands as f64 }
+        });
+        Ok(per_second)
     }
 
-    /// Reads served per second.
+    /// Reads served per second, and the trial that measured it.
     async fn served(
         &self,
         scenario: &Scenario,
         pace: Pace,
         time: Duration,
-    ) -> Result<(f64, Vec<Warning>), Error> {
+    ) -> Result<(f64, Trial), Error> {
         // 1x is what a node serves at the speed that the machine has while it is measured.
         self.baseline.take();
         let outcome = self.run_trial(&reading(scenario, pace, time), &|_| (), &drop).await;
@@ -74,7 +80,7 @@ impl Runner {
             return Err(outcome.error.unwrap_or(Error::Interrupted));
         };
         let served = trial.total.ok as f64 / time.as_secs_f64();
-        if served > 0.0 { Ok((served, trial.warnings)) } else { Err(Error::NoCapacity) }
+        if served > 0.0 { Ok((served, trial)) } else { Err(Error::NoCapacity) }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::drift::Calibration;
 use super::failovers::Promotions;
 use crate::app::detect::Polled;
 use crate::base::runtime::CachedInstant;
@@ -38,15 +39,10 @@ pub(super) struct Measurements {
     pub injected: Vec<Injected>,
     pub promotions: Promotions,
     pub polled: Polled,
+    pub calibration: Option<Calibration>,
 }
 
 impl Measurements {
-    /// The keys that all nodes evicted, from before the preload to the end of the load.
-    #[allow(dead_code, reason = "for the audit")]
-    pub fn evictions(&self) -> u64 {
-        self.logs.iter().filter_map(|(_, log)| log.evictions()).sum()
-    }
-
     pub fn own_figures(&self, node: &Node) -> (Option<Usage>, Vec<Reading>) {
         let log = self.logs.iter().find(|(id, _)| *id == node.id);
         log.map(|(_, log)| log.since(self.start)).unwrap_or_default()

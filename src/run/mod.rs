@@ -3,6 +3,7 @@
 mod barrier;
 mod calibrate;
 mod clean_up;
+mod drift;
 mod error;
 mod event;
 mod failovers;

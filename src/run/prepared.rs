@@ -182,6 +182,7 @@ impl<'a> PreparedTrial<'a> {
             injected,
             promotions,
             polled,
+            calibration: runner.calibration,
         };
         (measurements, cut_short.or(last_check.err().map(Error::from)))
     }

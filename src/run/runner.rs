@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, UNIX_EPOCH};
 
+use super::drift::Calibration;
 use super::error::Error;
 use super::options::Options;
 use crate::base::hash;
@@ -21,6 +22,7 @@ pub(super) struct Runner {
     pub trials_run: Cell<u32>,
     /// The machine's speed when a CPU quota first held a node, to which later quotas keep.
     pub baseline: Cell<Option<Duration>>,
+    pub calibration: Option<Calibration>,
 }
 
 impl Runner {
@@ -65,6 +67,7 @@ impl Runner {
             warnings,
             trials_run: Cell::new(0),
             baseline: Cell::new(None),
+            calibration: None,
         })
     }
 

@@ -9,7 +9,6 @@ use super::event::{Event, Observer};
 use super::measurements::Measurements;
 use super::prepared::PreparedTrial;
 use super::{Runner, result};
-use crate::client::NodeId;
 use crate::engine::{AuditScope, audit};
 use crate::results::{Trial, Warning};
 use crate::scenario::{NodeRef, Promotion, TrialPlan};
@@ -76,7 +75,7 @@ impl Runner {
             }
             cut_short.map_or(Ok(()), Err)?;
             self.pass(&clean_up, barrier, Step::Ended).await?;
-            let scope = self.audit_scope(target, measured).await;
+            let scope = self.audit_scope(target, measured);
             let audit = async || audit(&target.batch, &measured.context, &scope).await;
             audited =
                 Some(self.unless_interrupted(clean_up.retry("show what it holds", audit)).await?);
@@ -113,14 +112,12 @@ impl Runner {
         }
     }
 
-    async fn audit_scope(&self, target: &Target<'_>, measured: &Measurements) -> AuditScope {
-        let dead: Vec<_> = measured.injected.iter().flat_map(|it| it.left_dead.clone()).collect();
-        let evicted = has_evicted(target, &dead).await;
+    fn audit_scope(&self, target: &Target<'_>, measured: &Measurements) -> AuditScope {
         AuditScope {
             is_first_slice: self.settings.leads(),
             purchase: target.plan.mitigation.purchase,
-            may_have_lost_writes: may_have_lost_writes(target, measured, evicted),
-            dead,
+            may_have_lost_writes: may_have_lost_writes(target, measured),
+            dead: measured.injected.iter().flat_map(|it| it.left_dead.clone()).collect(),
         }
     }
 
@@ -158,27 +155,17 @@ impl Runner {
     }
 }
 
-/// Whether a primary was emptied or replaced, keys were `evicted`, or a read found a key gone.
-fn may_have_lost_writes(target: &Target<'_>, measured: &Measurements, evicted: bool) -> bool {
+/// Whether a primary was emptied or replaced, keys were evicted, or a read found a key gone.
+fn may_have_lost_writes(target: &Target<'_>, measured: &Measurements) -> bool {
     let scenario = &target.plan.scenario;
     let by_fault = scenario.fault_needs().any(|needs| {
         let on_replica = matches!(needs.acts_on.nodes(), Some((NodeRef::HotReplica, _)));
         needs.empties && !on_replica || needs.promotion == Promotion::AtOnce
     });
-    evicted
+    let end = measured.start + scenario.duration();
+    measured.logs.iter().any(|(_, log)| log.may_have_evicted(end))
         || by_fault
         || target.cluster.primaries().iter().any(|node| !node.was_primary)
         || !measured.promotions.unplanned(scenario, measured.start).is_empty()
         || measured.collected.phases.iter().any(|phase| phase.stats.lost > 0)
-}
-
-/// Only the lab is asked: on a user's own server, an eviction ends the trial.
-async fn has_evicted(target: &Target<'_>, dead: &[NodeId]) -> bool {
-    let nodes = target.cluster.nodes();
-    for node in nodes.iter().filter(|node| target.lab.is_some() && !dead.contains(&node.id)) {
-        if node.info("stats").await.ok().and_then(|info| info.get("evicted_keys")) != Some(0_u64) {
-            return true;
-        }
-    }
-    false
 }

@@ -28,6 +28,7 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
         what: "every hot key".into(),
     }));
     warnings.extend(trial.idle_nodes());
+    warnings.extend(measured.calibration.and_then(|it| it.drift(target.plan, trial)));
     warnings.extend(too_few_cores(target, trial, os::cores() as u32));
     let late = measured.slice.filter(|_| measured.late > LATE);
     warnings.extend(

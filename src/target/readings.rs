@@ -50,8 +50,39 @@ struct Sample {
     maxmemory: Option<u64>,
 }
 
-/// Microseconds of CPU, evictions, connections, bytes in and bytes out.
-type Counters = [Option<u64>; 5];
+#[derive(Clone, Copy, Debug, Default)]
+struct Counters {
+    cpu_micros: Option<u64>,
+    evictions: Option<u64>,
+    connections: Option<u64>,
+    bytes_in: Option<u64>,
+    bytes_out: Option<u64>,
+}
+
+impl Counters {
+    fn of(info: &InfoDict) -> Self {
+        let cpu = info.get::<f64>("used_cpu_sys").zip(info.get::<f64>("used_cpu_user"));
+        Self {
+            cpu_micros: cpu.map(|(system, user)| ((system + user) * 1e6).round() as u64),
+            evictions: info.get("evicted_keys"),
+            connections: info.get("total_connections_received"),
+            bytes_in: info.get("total_net_input_bytes"),
+            bytes_out: info.get("total_net_output_bytes"),
+        }
+    }
+
+    /// Joins the counters that both have.
+    fn with(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
+        let both = |ours: Option<u64>, theirs: Option<u64>| Some(join(ours?, theirs?));
+        Self {
+            cpu_micros: both(self.cpu_micros, other.cpu_micros),
+            evictions: both(self.evictions, other.evictions),
+            connections: both(self.connections, other.connections),
+            bytes_in: both(self.bytes_in, other.bytes_in),
+            bytes_out: both(self.bytes_out, other.bytes_out),
+        }
+    }
+}
 
 impl<'a> Readings<'a> {
     /// Takes the reading that later ones count from. A user's node is asked only if it answered
@@ -116,9 +147,11 @@ fn schedule(phases: &[Duration]) -> Vec<Duration> {
 }
 
 impl Log {
-    /// Also those of the preload.
-    pub fn evictions(&self) -> Option<u64> {
-        self.samples.iter().rev().find_map(|sample| sample.risen[1])
+    /// Whether the node evicted a key, or could have while it was silent before `end`.
+    pub fn may_have_evicted(&self, end: CachedInstant) -> bool {
+        self.samples.last().is_some_and(|last| {
+            last.risen.evictions > Some(0) || last.at < end && last.maxmemory.is_some()
+        })
     }
 
     /// The totals and the series of a load that began at `start`.
@@ -130,15 +163,15 @@ impl Log {
         let has_quota = samples.iter().any(|sample| !sample.granted.is_zero());
         let seconds = |time: Duration| time.as_micros() as f64 / 1e6;
         let reading = |sample: &Sample| {
-            let [cpu, _, connections, bytes_in, bytes_out] =
-                std::array::from_fn(|index| Some(sample.risen[index]? - samples[0].risen[index]?));
+            let Counters { cpu_micros, connections, bytes_in, bytes_out, .. } =
+                sample.risen.with(samples[0].risen, u64::saturating_sub);
             Reading {
                 at_s: seconds(sample.at - start),
-                cpu_s: cpu.map(|micros| micros as f64 / 1e6),
+                cpu_s: cpu_micros.map(|micros| micros as f64 / 1e6),
                 cpu_allowed_s: has_quota.then(|| seconds(sample.granted - samples[0].granted)),
                 memory: sample.memory,
                 maxmemory: sample.maxmemory,
-                evictions: sample.risen[1],
+                evictions: sample.risen.evictions,
                 connections,
                 bytes_in,
                 bytes_out,
@@ -149,31 +182,24 @@ impl Log {
     }
 
     fn add(&mut self, info: &InfoDict, at: CachedInstant, granted: Duration) {
-        let figure = |name: &str| info.get::<u64>(name);
-        let cpu = info.get::<f64>("used_cpu_sys").zip(info.get::<f64>("used_cpu_user"));
-        let now = [
-            cpu.map(|(system, user)| ((system + user) * 1e6).round() as u64),
-            figure("evicted_keys"),
-            figure("total_connections_received"),
-            figure("total_net_input_bytes"),
-            figure("total_net_output_bytes"),
-        ];
+        let now = Counters::of(info);
         let run_id = info.get::<String>("run_id");
-        let previous = self.samples.last();
-        if let Some(previous) = previous.filter(|_| run_id != self.run_id) {
+        let zero = now.with(now, u64::saturating_sub);
+        let rise = match self.samples.last() {
+            None => zero,
+            Some(_) if run_id == self.run_id => now.with(self.last, u64::saturating_sub),
             // A new process counts from zero. An old one has taken over the address, and what it
             // did before is not this trial's. Uptime is in whole seconds.
-            let gap = (at - previous.at).as_secs() + 1;
-            let is_new = figure("uptime_in_seconds").is_some_and(|uptime| uptime <= gap);
-            self.last = if is_new { [Some(0); 5] } else { now };
-        }
-        let risen = std::array::from_fn(|index| {
-            let rise = now[index]?.saturating_sub(self.last[index].or(now[index])?);
-            let so_far = previous.map_or(Some(0), |previous| previous.risen[index])?;
-            Some(so_far.saturating_add(rise))
-        });
+            Some(previous) => {
+                let gap = (at - previous.at).as_secs() + 1;
+                let uptime = info.get::<u64>("uptime_in_seconds");
+                if uptime.is_some_and(|uptime| uptime <= gap) { now } else { zero }
+            }
+        };
+        let so_far = self.samples.last().map_or(zero, |previous| previous.risen);
+        let risen = so_far.with(rise, u64::saturating_add);
         (self.last, self.run_id) = (now, run_id);
-        let bytes = |name| figure(name).filter(|&bytes| bytes > 0);
+        let bytes = |name| info.get::<u64>(name).filter(|&bytes| bytes > 0);
         let memory = bytes("used_memory");
         self.samples.push(Sample { at, risen, granted, memory, maxmemory: bytes("maxmemory") });
     }

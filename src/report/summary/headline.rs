@@ -85,12 +85,17 @@ impl Summary<'_> {
         let caveats = [
             claim.cost(),
             claim.subject.and_then(why_no_pass),
+            self.before().and_then(|before| {
+                Some(format!("The bottleneck in {}: {}.", before.mention(), before.bottleneck()?))
+            }),
             outdone.map(|before| format!("{} already meets the goal.", before.mention())),
             those(TrialSummary::changes_terms)
                 .map(|names| format!("Not the scenario's load, faults or goal: {names}.")),
             self.quickest_detector("Detection: "),
             those(TrialSummary::generator_bound)
                 .map(|names| format!("The generator could not keep up in {names}.")),
+            those(|entry| entry.trial.drifted())
+                .map(|names| format!("A node was not what 1x says in {names}.")),
         ];
         Headline {
             claim: format!("{}: {}", self.run_name(), claim.words),

@@ -36,11 +36,17 @@ pub fn improvements(before: &TrialSummary, after: &TrialSummary) -> Vec<Improvem
         // After a search, each trial's other figures come from a different load.
         let comparable = metric == Metric::Headroom || before.trial.search.is_none();
         let real = comparable
+            && is_steady(before, after)
             && matters(metric, (from, to), before, after)
             && !metric.overlaps(before, after);
         real.then(|| describe(metric, before, after, (from, to)))
     };
     CLAIMS.into_iter().filter_map(improvement).collect()
+}
+
+/// Whether the nodes of both were what 1x says.
+fn is_steady(before: &TrialSummary, after: &TrialSummary) -> bool {
+    !before.trial.drifted() && !after.trial.drifted()
 }
 
 /// Where `after` does clearly worse than `before`: the worst such phase, and how many there are.

@@ -14,7 +14,7 @@ mod unit;
 pub use headline::Headline;
 pub use improvement::improvements;
 pub use metric::Metric;
-pub use reason::{figure, name};
+pub use reason::{chain, figure, name};
 pub use trial::TrialSummary;
 pub use unit::Unit;
 

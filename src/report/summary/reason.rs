@@ -1,9 +1,9 @@
-//! Why a trial did not pass, in a few words.
+//! Why a trial did not pass, and what filled, in a few words.
 
 use super::{TrialSummary, Unit, list};
 use crate::base::figures::counted;
 use crate::base::grouped;
-use crate::results::{Breach, Clause, Verdict};
+use crate::results::{Bottleneck, Breach, Clause, Verdict};
 
 impl TrialSummary {
     /// For a failure, the clause and the phase. Otherwise, what leaves it in doubt.
@@ -22,6 +22,15 @@ impl TrialSummary {
             reasons.extend(self.trial.doubts().filter_map(|it| it.doubt()).map(str::to_owned));
         }
         reasons
+    }
+
+    /// What filled in the phase in focus, or else in the first phase in which anything did.
+    pub fn bottleneck(&self) -> Option<String> {
+        [&self.phase].into_iter().chain(self.trial.measured_phases()).find_map(|phase| {
+            let filled = chain(&self.trial.bottlenecks(phase))?;
+            let in_focus = phase.name == self.phase.name;
+            Some(if in_focus { filled } else { format!("{filled} during “{}”", phase.name) })
+        })
     }
 
     /// What the audit found, and the clauses missed in the phase in focus or else the first one.
@@ -51,6 +60,13 @@ impl TrialSummary {
         };
         audited.iter().map(of_audit).chain(in_phase).collect()
     }
+}
+
+/// Such as `shard 2's CPU, then the apps' threads`; nothing for an empty list.
+pub fn chain(bottlenecks: &[Bottleneck]) -> Option<String> {
+    let (first, rest) = bottlenecks.split_first()?;
+    let rest: Vec<_> = rest.iter().map(Bottleneck::to_string).collect();
+    Some(if rest.is_empty() { first.to_string() } else { format!("{first}, then {}", list(&rest)) })
 }
 
 /// As a sentence has it, such as `p99.9`.

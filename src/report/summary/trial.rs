@@ -101,11 +101,12 @@ impl TrialSummary {
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what it changed, its costs and its L1 hit ratio.
+    /// Why it did not pass, what filled, what it changed, its costs and its L1 hit ratio.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
         let hits = Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}", percent(share)));
-        [&self.reasons()[..], terms, costs, hits.as_slice()].concat()
+        let filled = self.bottleneck().map(|what| format!("bottleneck: {what}"));
+        [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice()].concat()
     }
 }
