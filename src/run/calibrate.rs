@@ -15,7 +15,9 @@ const WARM_UP: Duration = Duration::from_millis(500);
 const MEASURE: Duration = Duration::from_secs(3);
 /// For a figure that only sets the rate of the real measurement.
 const ROUGH_MEASURE: Duration = Duration::from_secs(1);
-const OVERLOAD: f64 = 2.5;
+const OVERLOAD: f64 = 2.0;
+/// The other reads keep the other shards awake, and few of them reach the hot one.
+const LEAST_HOT_SHARE: f64 = 0.9;
 /// Long enough that the slowest node answers everything.
 const LONG_TIMEOUT: Duration = Duration::from_secs(20);
 const POOL_TIMEOUT: Duration = Duration::from_millis(100);
@@ -44,7 +46,8 @@ impl Runner {
     async fn measure_capacity(&mut self, scenario: &Scenario) -> Result<f64, Error> {
         let has_quota = scenario.redis.limits.cpu.is_some();
         let time = if has_quota { ROUGH_MEASURE } else { MEASURE };
-        let (flat_out, trial) = self.served(scenario, Pace::Max, time).await?;
+        let trial = self.read(scenario, Pace::Max, time).await?;
+        let flat_out = trial.total.ok as f64 / time.as_secs_f64();
         if trial.warnings.contains(&Warning::NodeNotFull) {
             self.warnings.push(Warning::NodeNotFull);
             return Ok(flat_out);
@@ -56,45 +59,42 @@ impl Runner {
             return Ok(flat_out);
         }
         let pace = Pace::Steady(Rate::PerSecond(flat_out * OVERLOAD));
-        let (per_second, trial) = self.served(scenario, pace, MEASURE).await?;
+        let trial = self.read(scenario, pace, MEASURE).await?;
+        let calibration = Calibration::of(&trial).ok_or(Error::NoCapacity)?;
         if trial.warnings.iter().any(|it| matches!(it, Warning::GeneratorLimit { .. })) {
-            return Ok(flat_out.max(per_second));
+            return Ok(flat_out.max(calibration.per_second));
         }
-        self.calibration = trial.nodes.iter().max_by_key(|node| node.commands).map(|node| {
-            Calibration { per_second, bytes_per_command: node.bytes as f64 / node.commands as f64 }
-        });
-        Ok(per_second)
+        self.calibration = Some(calibration);
+        Ok(calibration.per_second)
     }
 
-    /// Reads served per second, and the trial that measured it.
-    async fn served(
-        &self,
-        scenario: &Scenario,
-        pace: Pace,
-        time: Duration,
-    ) -> Result<(f64, Trial), Error> {
+    async fn read(&self, scenario: &Scenario, pace: Pace, time: Duration) -> Result<Trial, Error> {
         // 1x is what a node serves at the speed that the machine has while it is measured.
         self.baseline.take();
         let outcome = self.run_trial(&reading(scenario, pace, time), &|_| (), &drop).await;
         let (Some(trial), None) = (outcome.trial, &outcome.error) else {
             return Err(outcome.error.unwrap_or(Error::Interrupted));
         };
-        let served = trial.total.ok as f64 / time.as_secs_f64();
-        if served > 0.0 { Ok((served, trial)) } else { Err(Error::NoCapacity) }
+        if trial.total.ok > 0 { Ok(trial) } else { Err(Error::NoCapacity) }
     }
 }
 
-/// The same apps and the same nodes, doing nothing but read the hottest key.
+/// The same apps and the same nodes, reading the hottest key.
 fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
     let mut plan = TrialPlan::unmitigated(scenario);
     let Forecast { keyspace, workload, .. } = Forecast::new(&plan);
+    // Nodes share the machine's cores and caches, so one costs more while the others are awake.
+    let shares = (0..scenario.phases.len()).flat_map(|phase| workload.expected_top(phase, 1));
+    let share = shares.map(|(_, share)| share).fold(LEAST_HOT_SHARE, f64::max).min(1.0);
+    let is_alone = pace == Pace::Max || scenario.redis.shards == 1;
+    let share = if is_alone { Share::ALL } else { Share::new(share) };
     let key = keyspace.label(workload.hottest());
     let size = scenario
         .phases
         .iter()
         .flat_map(|phase| &phase.hot)
         .find_map(|hot| hot.size.filter(|_| hot.key == key));
-    let hot = vec![Hot { key, share: Some(Share::ALL), rate: None, size, write_every: None }];
+    let hot = vec![Hot { key, share: Some(share), rate: None, size, write_every: None }];
     let phase = |duration, warmup| Phase {
         name: "1x".into(),
         duration,

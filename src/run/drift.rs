@@ -22,6 +22,19 @@ pub(super) struct Calibration {
 }
 
 impl Calibration {
+    /// What the busiest node of an overloaded trial took. The backlog that drains after the last
+    /// phase is left out.
+    pub fn of(trial: &Trial) -> Option<Self> {
+        let (index, node) = trial.nodes.iter().enumerate().max_by_key(|(_, node)| node.demand)?;
+        let phase = trial.phases.last()?;
+        let intervals = trial.intervals.iter().filter(|it| !trial.phases[it.phase].warmup);
+        let commands: u64 = intervals.map(|interval| interval.commands[index]).sum();
+        (commands > 0).then(|| Self {
+            per_second: phase.rate(commands),
+            bytes_per_command: node.bytes as f64 / node.commands as f64,
+        })
+    }
+
     /// The node that was furthest from 1x, if it was too far.
     pub fn drift(self, plan: &TrialPlan, trial: &Trial) -> Option<Warning> {
         let mitigation = &plan.mitigation;
