@@ -12,6 +12,7 @@
 //! | `client` | a Redis client |
 //! | `capture` | real traffic: probes, `import` and `scan` |
 //! | `app` | the modelled service: mitigations, detectors, the origin |
+//! | `service` | the user's real service: its processes, and HTTP to them |
 //! | `target` | the servers: the lab, the user's own, preflight, data, faults |
 //! | `engine` | workers, the request loop, statistics, the ledger and the audit |
 //! | `report` | tables, charts, HTML, Markdown |
@@ -34,6 +35,7 @@ mod report;
 pub mod results;
 mod run;
 mod scenario;
+mod service;
 mod target;
 mod workload;
 
@@ -54,7 +56,7 @@ pub mod internals {
     pub use crate::logs::{Log, MonitorParser};
     pub use crate::report::write as write_report;
     pub use crate::scenario::{
-        BUILT_INS, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
+        BUILT_INS, Deployment, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
     };
     pub use crate::target::fault::{
         FaultContext, Injected, prepare as prepare_faults, run_schedule as run_faults,

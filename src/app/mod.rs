@@ -161,7 +161,8 @@ impl App {
         }
     }
 
-    fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
+    /// Connects when it first has to.
+    pub fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
         let Fleet { seed, apps, mitigation, capacity, gated_time, .. } = &*thread.fleet;
         let settings = client::Settings {
             connections: apps.connections,

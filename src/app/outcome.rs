@@ -28,6 +28,8 @@ pub enum Source {
     /// The Bloom filter said that there is no such key.
     Filter,
     Redis,
+    /// A real service answered, from wherever it does.
+    Service,
     /// Redis had no value to give. The answer, if any, is the origin's.
     Miss,
 }

@@ -13,4 +13,4 @@ pub mod units;
 
 pub use lists::{add_each, distinct, grouped};
 pub use secret::{Secret, hide_passwords};
-pub use server_url::{Address, Login, ServerUrl};
+pub use server_url::{Address, Login, SentinelUrl, ServerUrl};

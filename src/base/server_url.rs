@@ -1,7 +1,7 @@
 //! Where a server is, and how to log in to it.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
@@ -14,6 +14,7 @@ use super::spelling::{Word, spelled_as_word};
 use super::text::quote;
 
 const DEFAULT_PORT: u16 = 6379;
+const SENTINEL_PORT: u16 = 26379;
 const IN_USERNAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 const IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'?').add(b'#').add(b'@');
 
@@ -27,6 +28,10 @@ pub enum Address {
 }
 
 impl Address {
+    pub fn loopback(port: u16) -> Self {
+        Self::Tcp { host: Ipv4Addr::LOCALHOST.to_string(), port }
+    }
+
     /// Whether it is on this machine, as far as its name tells.
     pub fn is_loopback(&self) -> bool {
         match self {
@@ -88,6 +93,16 @@ pub struct ServerUrl {
     pub lone_word: bool,
     /// `REDISCLI_AUTH`, if a login may use it.
     pub env_password: Option<Secret>,
+    /// Set if `address` is the first of some Sentinels.
+    pub sentinel: Option<SentinelUrl>,
+}
+
+/// The rest of `redis+sentinel://host,host2/NAME`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SentinelUrl {
+    pub others: Vec<Address>,
+    /// The Sentinels' name for the primary.
+    pub name: String,
 }
 
 /// The arguments of AUTH. With neither, there is no AUTH.
@@ -98,6 +113,44 @@ pub struct Login<'a> {
 }
 
 impl ServerUrl {
+    /// Every address that it names.
+    pub fn addresses(&self) -> impl Iterator<Item = &Address> {
+        [&self.address].into_iter().chain(self.sentinel.iter().flat_map(|it| &it.others))
+    }
+
+    /// The URL with its password, for a program that must log in.
+    pub fn reveal(&self) -> String {
+        let shown = self.to_string();
+        let Some(password) = &self.password else { return shown };
+        let password = percent_encode(password.reveal().as_bytes(), IN_USERNAME);
+        match (&self.address, &self.username) {
+            (Address::Unix(_), _) if shown.contains('?') => format!("{shown}&password={password}"),
+            (Address::Unix(_), _) => format!("{shown}?password={password}"),
+            (_, Some(_)) => shown.replacen(":@", &format!(":{password}@"), 1),
+            (_, None) => shown.replacen("://", &format!("://:{password}@"), 1),
+        }
+    }
+
+    /// `rest` is `[login@]host[:port],.../NAME[/database]`.
+    fn of_sentinels(scheme: &str, rest: &str) -> Result<Self, String> {
+        let (login, place) = rest.split_at(rest.rfind('@').map_or(0, |at| at + 1));
+        let (hosts, path) = place.split_once('/').unwrap_or((place, ""));
+        let (name, database) = path.split_at(path.find(['/', '?']).unwrap_or(path.len()));
+        let name = percent_decode_str(name).decode_utf8().ok().filter(|name| !name.is_empty());
+        let name = name.ok_or(
+            "it lacks the primary's name; write \
+             `redis+sentinel://[user:password@]host[:port],host2[:port]/NAME[/database]`",
+        )?;
+        let parse = |host: &str| {
+            let has_port = host.rsplit(']').next().is_some_and(|end| end.contains(':'));
+            let port = if has_port { String::new() } else { format!(":{SENTINEL_PORT}") };
+            Self::parse(&format!("{scheme}://{login}{host}{port}{database}"))
+        };
+        let mut urls = hosts.split(',').map(parse).collect::<Result<Vec<_>, _>>()?;
+        let others = urls.drain(1..).map(|url| url.address).collect();
+        Ok(Self { sentinel: Some(SentinelUrl { others, name: name.into() }), ..urls.remove(0) })
+    }
+
     /// Takes the password from `REDISCLI_AUTH` if the URL has none.
     #[must_use]
     pub fn or_password_from_env(mut self) -> Self {
@@ -134,6 +187,9 @@ impl Word for ServerUrl {
             Ok(text) => Ok(text.into_owned()),
             Err(_) => Err(malformed(&"it is not UTF-8")),
         };
+        if let Some((scheme @ ("redis" | "rediss"), rest)) = text.split_once("+sentinel://") {
+            return Self::of_sentinels(scheme, rest);
+        }
         let url = Url::parse(text).map_err(|error| malformed(&error))?;
         if url.fragment().is_some() {
             return Err(malformed(&"it has a `#`"));
@@ -177,6 +233,7 @@ impl Word for ServerUrl {
             password: Some(password).filter(|text| !text.is_empty()).map(Secret::new),
             lone_word,
             env_password: None,
+            sentinel: None,
             database: match database.as_str() {
                 "" => 0,
                 number => number.parse().map_err(|_| malformed(&"the database is no number"))?,
@@ -189,7 +246,7 @@ impl Word for ServerUrl {
     }
 
     fn schema() -> Schema {
-        json_schema!({"type": "string", "pattern": r"^(rediss?|(redis\+)?unix):/"})
+        json_schema!({"type": "string", "pattern": r"^(rediss?(\+sentinel)?|(redis\+)?unix):/"})
     }
 }
 
@@ -202,7 +259,12 @@ impl fmt::Display for ServerUrl {
                 let scheme = if self.tls { "rediss" } else { "redis" };
                 let user = user.map(|name| format!("{name}:@")).unwrap_or_default();
                 let database = database.map(|number| format!("/{number}")).unwrap_or_default();
-                write!(f, "{scheme}://{user}{}{database}", self.address)
+                let Some(SentinelUrl { name, .. }) = &self.sentinel else {
+                    return write!(f, "{scheme}://{user}{}{database}", self.address);
+                };
+                let hosts: Vec<_> = self.addresses().map(Address::to_string).collect();
+                let name = percent_encode(name.as_bytes(), IN_USERNAME);
+                write!(f, "{scheme}+sentinel://{user}{}/{name}{database}", hosts.join(","))
             }
             Address::Unix(path) => {
                 let path = percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH);

@@ -60,3 +60,11 @@ pub fn plain_lines(text: impl ToString) -> String {
 pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
     std::iter::once(stem.to_owned()).chain((2..).map(move |number| format!("{stem}-{number}")))
 }
+
+/// The end of a log, indented for a message.
+pub fn last_lines(log: &str) -> String {
+    const SHOWN: usize = 8;
+    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
+    let shown = &lines[lines.len().saturating_sub(SHOWN)..];
+    format!("  {}", if shown.is_empty() { "(empty)".to_owned() } else { shown.join("\n  ") })
+}

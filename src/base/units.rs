@@ -52,6 +52,11 @@ impl Share {
     pub const fn fraction(self) -> f64 {
         self.0
     }
+
+    /// This share of `count`, and at least one.
+    pub fn of(self, count: u32) -> u32 {
+        (self.0 * f64::from(count)).round().max(1.0) as u32
+    }
 }
 
 impl fmt::Display for Share {

@@ -5,6 +5,7 @@ mod compare;
 mod exit;
 mod headroom;
 mod import;
+mod lab;
 mod merge;
 mod metrics;
 mod output;
@@ -37,6 +38,8 @@ enum Command {
     Run(run::Args),
     /// Find the largest --scale at which each mitigation still meets the slo
     Headroom(run::Args),
+    /// Start the loaded lab alone, for your own tools; Enter plays the faults
+    Lab(lab::Args),
     /// Validate a scenario and show its plan; connects to nothing
     Check(ScenarioArgs),
     /// Show the built-in scenarios
@@ -89,6 +92,7 @@ impl Command {
         match self {
             Self::Run(args) => return run::execute(&args),
             Self::Headroom(args) => return headroom::execute(&args),
+            Self::Lab(args) => lab::execute(&args)?,
             Self::Check(args) => check::execute(&args)?,
             Self::List => print::list()?,
             Self::New { built_in } => print::new(&built_in)?,

@@ -50,8 +50,13 @@ pub async fn confirm(statement: &str) -> bool {
         return false;
     }
     note(format_args!("{statement} Go on? [y/N]"));
-    let (sender, answer) = tokio::sync::oneshot::channel();
+    next_line().await.is_some_and(|line| matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// From stdin; `None` at its end.
+pub async fn next_line() -> Option<String> {
+    let (sender, line) = tokio::sync::oneshot::channel();
     // A thread of its own, which Ctrl-C need not wait for.
     std::thread::spawn(|| sender.send(io::stdin().lines().next()));
-    matches!(answer.await, Ok(Some(Ok(line))) if matches!(line.trim().to_lowercase().as_str(), "y" | "yes"))
+    line.await.ok()??.ok()
 }

@@ -16,6 +16,7 @@ use crate::report;
 use crate::results::Verdict;
 use crate::run::{self, Event, Finished, Mode, Options};
 use crate::scenario::{Plan, Slice};
+use crate::service::Headers;
 
 const MAX_THREADS: i64 = 1024;
 const MAX_ROUNDS: i64 = 100;
@@ -24,6 +25,9 @@ const MAX_ROUNDS: i64 = 100;
 pub struct Args {
     #[command(flatten)]
     pub source: ScenarioArgs,
+    /// A header for every request to a service, such as 'Authorization: Bearer ...'; may be repeated
+    #[arg(long, value_name = "NAME: VALUE", requires = "service")]
+    pub header: Vec<String>,
     /// The report's folder [default: reports/<name>-<time>]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
@@ -87,8 +91,9 @@ impl Args {
         Ok(plan)
     }
 
-    fn options(&self, mode: Mode) -> Options {
-        Options {
+    fn options(&self, mode: Mode) -> Result<Options, CliError> {
+        Ok(Options {
+            headers: Headers::parse(&self.header).map_err(CliError::refused)?,
             mode,
             rounds: self.repeat,
             out: self.out.clone(),
@@ -99,7 +104,7 @@ impl Args {
             start_at: self.start_at,
             command: command_line(),
             swept_path: self.sweep.as_ref().and_then(|sweep| Some(sweep.split_once('=')?.0.into())),
-        }
+        })
     }
 }
 
@@ -109,6 +114,7 @@ pub fn execute(args: &Args) -> Result<Exit, CliError> {
 
 /// Runs the plan, shows its progress, and prints its result.
 pub(super) fn run_plan(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, CliError> {
+    let options = args.options(mode)?;
     plan.notes.iter().for_each(|text| note(format_args!("note: {text}")));
     let metrics = args.metrics.map(Metrics::serve).transpose()?;
     let progress = Progress::new(args.quiet).map_err(CliError::unavailable)?;
@@ -119,7 +125,7 @@ pub(super) fn run_plan(args: &Args, plan: &Plan, mode: Mode) -> Result<Exit, Cli
         progress.observe(event);
         metrics.iter().for_each(|metrics| metrics.observe(event));
     };
-    let finished = clock::block_on(run::run(plan, &args.options(mode), &observer, confirm));
+    let finished = clock::block_on(run::run(plan, &options, &observer, confirm));
     drop(progress);
 
     let Finished { run, report, error } = finished.map_err(CliError::unavailable)??;
@@ -158,6 +164,12 @@ fn command_line() -> Vec<String> {
         match word.as_str() {
             "--out" => drop(words.next()),
             word if word.starts_with("--out=") => {}
+            "--header" => {
+                kept.extend([word].into_iter().chain(words.next().as_deref().map(Headers::hide)))
+            }
+            word if word.starts_with("--header=") => {
+                kept.push(format!("--header={}", Headers::hide(&word["--header=".len()..])))
+            }
             word => kept.push(hide_passwords(word)),
         }
     }

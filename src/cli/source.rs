@@ -8,12 +8,15 @@ use crate::scenario::{Overrides, Plan, Slice, Source};
 pub struct ScenarioArgs {
     /// A scenario file, or the name of a built-in (see `hotshard list`)
     pub scenario: String,
-    /// Run only these entries of `mitigations`
+    /// Run only the trials with these names
     #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
     pub only: Vec<String>,
     /// Your own server or cluster, instead of the lab; the password may be in REDISCLI_AUTH
     #[arg(long)]
     pub url: Option<String>,
+    /// One more trial, of your real service: a command that listens on $PORT, or a URL; may be repeated
+    #[arg(long, value_name = "NAME=COMMAND|NAME=URL")]
+    pub service: Vec<String>,
     /// Multiply the phases' rates
     #[arg(long, value_name = "F", allow_negative_numbers = true)]
     pub scale: Option<f64>,
@@ -34,6 +37,7 @@ impl ScenarioArgs {
             url: self.url.clone(),
             scale: self.scale,
             set: self.set.clone(),
+            services: self.service.clone(),
             seed: self.seed,
             sweep,
             sliced: slice.map(|slice| slice.of),

@@ -1,5 +1,7 @@
 //! The servers of a trial, shared by all workers. A standalone server is a cluster of one shard.
 
+mod discover;
+
 use std::convert::Infallible;
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
@@ -8,7 +10,7 @@ use redis::{Value, cmd};
 use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
-use super::proxy::is_proxy;
+use super::sentinel::Sentinels;
 use super::topology::{SlotRange, UNKNOWN_HOST};
 use super::{Connector, Error, Node, NodeId, Shard, Topology};
 use crate::base::Address;
@@ -28,7 +30,10 @@ pub struct Cluster {
     topology: watch::Sender<Arc<Topology>>,
     refresh_requested: Notify,
     hidden: Option<Hidden>,
-    reads_replicas: bool,
+    replicas: ReplicaUse,
+    sentinels: Option<Sentinels>,
+    /// Whether the apps know one address, which leads a new connection to the present primary.
+    has_endpoint: bool,
 }
 
 /// A cluster always announces its replicas. A standalone server is asked only if they have a use.
@@ -49,89 +54,6 @@ pub enum Hidden {
 }
 
 impl Cluster {
-    /// Learns the topology from the node in the URL, and connects to no other.
-    pub async fn discover(
-        connector: Connector,
-        limits: Limits,
-        replicas: ReplicaUse,
-    ) -> Result<Self, Error> {
-        let connector = Arc::new(connector);
-        let seed = Node::new(connector.clone(), connector.seed().clone(), limits);
-        let (nodes, topology, refresh_requested) = Default::default();
-        let mut cluster = Self {
-            connector,
-            limits,
-            nodes,
-            topology,
-            refresh_requested,
-            hidden: None,
-            reads_replicas: replicas == ReplicaUse::Reads,
-        };
-        match cluster.read_slots(&seed).await {
-            Ok(true) => return Ok(cluster),
-            Ok(false) => {}
-            Err(Error::Refused { reason, .. }) if reason.contains("cluster support disabled") => {}
-            Err(error) if error.is_unsupported() => cluster.hidden = Some(Hidden::ClusterRefused),
-            Err(error) => return Err(error),
-        }
-        let mut members = vec![seed.address.clone()];
-        if replicas != ReplicaUse::None {
-            let online = seed.replicas().await?.into_iter().filter(|replica| replica.is_online);
-            members.extend(online.map(|replica| replica.address));
-        }
-        cluster.serve_from(&members);
-        Ok(cluster)
-    }
-
-    /// Sends everything to the address in the URL, if the announced nodes would be a way around it.
-    /// `names` are keys that do not exist, and that this user may read.
-    pub async fn stay_behind_proxy(
-        &mut self,
-        names: impl Iterator<Item = Vec<u8>>,
-    ) -> Result<(), Error> {
-        let seed = self.connector.seed().clone();
-        let nodes = self.nodes();
-        if nodes.iter().any(|node| node.address == seed) {
-            return Ok(());
-        }
-        let asked = Node::new(self.connector.clone(), seed.clone(), self.limits);
-        if is_proxy(&asked, &self.topology(), names).await? {
-            self.hidden = Some(Hidden::BehindProxy);
-        } else if nodes.len() > 1 {
-            return Ok(());
-        }
-        self.nodes = RwLock::default();
-        self.serve_from(&[seed]);
-        Ok(())
-    }
-
-    /// Moves on from a standalone server that has become a replica, to the primary that it names.
-    pub async fn follow_demotion(&self) -> Result<(), Error> {
-        if self.topology().is_cluster() {
-            return Ok(());
-        }
-        let demoted = self.node(self.topology().shards[0].primary);
-        demoted.hang_up();
-        let info = demoted.info("replication").await?;
-        if let Some((host, port)) = info.get::<String>("master_host").zip(info.get("master_port")) {
-            self.serve_from(&[self.connector.resolve(&demoted.address, &host, port)]);
-        }
-        Ok(())
-    }
-
-    /// The replicas of a standalone server that are not among [`Self::nodes`], as far as its INFO
-    /// tells. They take no load, but they store every write.
-    pub async fn unlisted_replicas(&self) -> Vec<Node> {
-        if self.topology().is_cluster() {
-            return Vec::new();
-        }
-        let primary = self.node(self.topology().shards[0].primary);
-        let replicas = primary.replicas().await.unwrap_or_default().into_iter();
-        let unlisted =
-            replicas.map(|it| it.address).filter(|address| self.id_of(address).is_none());
-        unlisted.map(|address| Node::new(self.connector.clone(), address, self.limits)).collect()
-    }
-
     pub fn connector(&self) -> &Connector {
         &self.connector
     }
@@ -157,17 +79,27 @@ impl Cluster {
     }
 
     pub fn reads_replicas(&self) -> bool {
-        self.reads_replicas
+        self.replicas == ReplicaUse::Reads
+    }
+
+    pub(super) fn has_endpoint(&self) -> bool {
+        self.has_endpoint
+    }
+
+    /// The addresses of the Sentinels, and their name for the primary.
+    pub fn sentinels(&self) -> Option<(Vec<Address>, &str)> {
+        let Sentinels { nodes, name } = self.sentinels.as_ref()?;
+        Some((nodes.iter().map(|node| node.address.clone()).collect(), name))
     }
 
     /// Whether the apps' connections must send READONLY.
     pub fn needs_readonly(&self) -> bool {
-        self.reads_replicas && self.topology().is_cluster()
+        self.reads_replicas() && self.topology().is_cluster()
     }
 
     /// Whether `node` takes load from the start.
     pub fn is_in_use(&self, node: &Node) -> bool {
-        node.was_primary || self.reads_replicas
+        node.was_primary || self.reads_replicas()
     }
 
     pub fn nodes_in_use(&self) -> Vec<Arc<Node>> {
@@ -186,14 +118,14 @@ impl Cluster {
     }
 
     /// Asks [`Self::follow`] to read the slot map early.
-    pub(super) fn request_refresh(&self) {
+    pub fn request_refresh(&self) {
         self.refresh_requested.notify_one();
     }
 
     /// The node that a redirect from `source` names, such as `MOVED 3999 127.0.0.1:6381`.
     pub(super) fn redirect_target(&self, source: &Node, error: &[u8]) -> Option<NodeId> {
         let (host, port) = str::from_utf8(error).ok()?.split(' ').nth(2)?.rsplit_once(':')?;
-        if host == UNKNOWN_HOST || self.hidden == Some(Hidden::BehindProxy) {
+        if host == UNKNOWN_HOST || self.has_endpoint || self.hidden == Some(Hidden::BehindProxy) {
             return None;
         }
         let address = self.connector.resolve(&source.address, host, port.parse().ok()?);
@@ -205,18 +137,28 @@ impl Cluster {
     pub async fn follow(&self) -> Infallible {
         // One node's view never goes back in time, so the source changes only when it must.
         let mut source = 0;
-        while self.topology().is_cluster() {
+        while self.topology().is_cluster() || self.sentinels.is_some() {
             sleep(MIN_REFRESH).await;
             let _ = timeout(MAX_REFRESH, self.refresh_requested.notified()).await;
-            let nodes = self.nodes();
-            for _ in 0..nodes.len() {
-                match timeout(REFRESH_TIMEOUT, self.read_slots(&nodes[source])).await {
+            let sources = self.sentinels.as_ref().map_or(self.nodes().len(), |it| it.nodes.len());
+            for _ in 0..sources {
+                match timeout(REFRESH_TIMEOUT, self.refresh_from(source)).await {
                     Ok(Ok(true)) => break,
-                    _ => source = (source + 1) % nodes.len(),
+                    _ => source = (source + 1) % sources,
                 }
             }
         }
         std::future::pending().await
+    }
+
+    /// Takes on the view of the Sentinel, or else the node, with this number.
+    async fn refresh_from(&self, source: usize) -> Result<bool, Error> {
+        let Some(sentinels) = &self.sentinels else {
+            return self.read_slots(&self.node(source)).await;
+        };
+        let replicas = self.replicas != ReplicaUse::None;
+        self.serve_from(&sentinels.members(&sentinels.nodes[source], replicas).await?);
+        Ok(true)
     }
 
     /// Takes on `source`'s slot map. False if it has none.
@@ -239,9 +181,7 @@ impl Cluster {
             primaries.push(topology.shards[number].primary);
             topology.slots[range.slots].fill(number as u16);
         }
-        if topology != *self.topology() {
-            self.topology.send_replace(Arc::new(topology));
-        }
+        self.adopt(topology);
         Ok(true)
     }
 
@@ -257,9 +197,15 @@ impl Cluster {
     }
 
     /// Takes `members` for a standalone primary and its replicas.
-    fn serve_from(&self, members: &[Address]) {
+    pub fn serve_from(&self, members: &[Address]) {
         let shards = vec![self.register_shard(members, 0)];
-        self.topology.send_replace(Arc::new(Topology { shards, slots: Vec::new() }));
+        self.adopt(Topology { shards, slots: Vec::new() });
+    }
+
+    fn adopt(&self, topology: Topology) {
+        if topology != *self.topology() {
+            self.topology.send_replace(Arc::new(topology));
+        }
     }
 
     fn id_of(&self, address: &Address) -> Option<NodeId> {

@@ -1,11 +1,11 @@
 //! The task behind one connection: it writes in batches, reads replies and reconnects.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -22,27 +22,31 @@ const BACKOFF_AFTER_REFUSAL: Duration = Duration::from_millis(100);
 const MAX_REDIRECTS: u8 = 5;
 
 impl Shared {
-    /// Keeps connection `index` of the pool for `node` open, starting with `stream` if there is one.
+    /// Keeps connection `index` of a pool open, starting with `stream` if there is one.
     pub(super) async fn keep_open(
         self: Rc<Self>,
-        node: Arc<Node>,
+        pool: NodeId,
         index: usize,
         mut stream: Option<Stream>,
     ) {
         loop {
+            let cluster = &self.router.cluster;
+            let is_led = self.settings.crosses_link && cluster.has_endpoint();
+            let node =
+                cluster.node(if is_led { cluster.topology().shards[0].primary } else { pool });
             if stream.is_none() {
                 match self.open(&node).await {
                     Ok(opened) => stream = Some(opened),
-                    Err(error) => self.with_pool(node.id, |pool, _| pool.why_down = Some(error)),
+                    Err(error) => self.with_pool(pool, |pool, _| pool.why_down = Some(error)),
                 }
             }
             let backoff = match stream.take() {
                 Some(stream) => {
-                    Session::new(&self, &node, index, stream).run().await;
+                    Session::new(&self, &node, pool, index, stream).run().await;
                     BACKOFF_AFTER_LOSS
                 }
                 None => {
-                    self.with_pool(node.id, |pool, calls| {
+                    self.with_pool(pool, |pool, calls| {
                         pool.refused(index, calls, CachedInstant::now())
                     });
                     BACKOFF_AFTER_REFUSAL
@@ -60,6 +64,8 @@ type Delivery = (Reply, Option<NodeId>);
 struct Session<'a> {
     client: &'a Rc<Shared>,
     node: &'a Node,
+    /// That of `node`, unless an endpoint has led elsewhere.
+    pool: NodeId,
     index: usize,
     stream: Stream,
     scanner: Scanner,
@@ -69,13 +75,22 @@ struct Session<'a> {
     /// Replies that the link is delaying, each with its arrival time.
     delayed: VecDeque<(CachedInstant, Delivery)>,
     alarm: Sleep,
+    /// Whether a write has met a replica, after which the app connects anew.
+    met_replica: Cell<bool>,
 }
 
 impl<'a> Session<'a> {
-    fn new(client: &'a Rc<Shared>, node: &'a Node, index: usize, stream: Stream) -> Self {
+    fn new(
+        client: &'a Rc<Shared>,
+        node: &'a Node,
+        pool: NodeId,
+        index: usize,
+        stream: Stream,
+    ) -> Self {
         Self {
             client,
             node,
+            pool,
             index,
             stream,
             scanner: Scanner::default(),
@@ -83,13 +98,14 @@ impl<'a> Session<'a> {
             written: 0,
             delayed: VecDeque::new(),
             alarm: clock::sleep_until(CachedInstant::NEVER),
+            met_replica: Cell::new(false),
         }
     }
 
     /// Runs until the connection breaks. Whatever the cause, its commands in flight fail.
     async fn run(mut self) {
         let client = self.client;
-        let node = self.node.id;
+        let node = self.pool;
         let index = self.index;
         let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
         client.with_pool(node, |pool, calls| {
@@ -119,8 +135,11 @@ impl<'a> Session<'a> {
             self.delayed.pop_front();
             self.deliver(&mut self.client.state.borrow_mut(), delivery, CachedInstant::recent());
         }
+        if self.met_replica.get() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         let encoder = &self.client.router.encoder;
-        self.client.with_pool(self.node.id, |pool, calls| {
+        self.client.with_pool(self.pool, |pool, calls| {
             pool.dispatch(calls, encoder, CachedInstant::recent())
         });
         ready!(self.poll_write(cx))?;
@@ -138,11 +157,11 @@ impl<'a> Session<'a> {
             return Poll::Ready(Err(io::ErrorKind::UnexpectedEof.into()));
         }
         let state = &mut *client.state.borrow_mut();
-        let meter = &state.pool(self.node.id).meter;
+        let meter = &state.pool(self.pool).meter;
         meter.bytes.update(|bytes| bytes + input.len() as u64);
         meter.heard.set(now);
         while let Some((reply, size)) = self.scanner.scan(&mut input).map_err(io::Error::other)? {
-            let connection = &state.pool(self.node.id).connections[self.index];
+            let connection = &state.pool(self.pool).connections[self.index];
             let expected =
                 connection.expected.get(self.delayed.len()).ok_or(io::ErrorKind::InvalidData)?;
             let (reply, target) = match reply {
@@ -179,13 +198,13 @@ impl<'a> Session<'a> {
 
     #[inline(always)]
     fn deliver(&self, state: &mut State, (reply, target): Delivery, now: CachedInstant) {
-        let Some(id) = state.pool(self.node.id).answered(self.index) else { return };
+        let Some(id) = state.pool(self.pool).answered(self.index) else { return };
         let Reply::Error(code) = reply else { return state.calls.finish(id, Ok(reply)) };
         let call = &mut state.calls.0[id];
         let retry_on = match (code, call.command.op) {
             ("NOSCRIPT", Op::Run(script, argument)) => {
                 call.command.op = Op::RunSource(script, argument);
-                Some(self.node.id)
+                Some(self.pool)
             }
             _ => {
                 call.asking = code == "ASK";
@@ -195,6 +214,8 @@ impl<'a> Session<'a> {
         if matches!(code, "MOVED" | "CLUSTERDOWN") {
             self.client.router.cluster.request_refresh();
         }
+        self.met_replica
+            .update(|met| met || code == "READONLY" && self.client.settings.crosses_link);
         match retry_on.filter(|_| call.redirects < MAX_REDIRECTS) {
             Some(node) => {
                 call.redirects += 1;
@@ -210,7 +231,7 @@ impl<'a> Session<'a> {
             if self.written == self.batch.len() {
                 self.batch.clear();
                 self.written = 0;
-                self.client.with_pool(self.node.id, |pool, _| {
+                self.client.with_pool(self.pool, |pool, _| {
                     if !pool.connections[self.index].out.is_empty() {
                         std::mem::swap(&mut self.batch, &mut pool.connections[self.index].out);
                         pool.meter.bytes.update(|bytes| bytes + self.batch.len() as u64);

@@ -14,7 +14,7 @@ use super::error::verb;
 use super::reply::error_text;
 use super::tls::{self, TlsClient};
 use super::{Error, Reply, Scanner};
-use crate::base::{Address, Login, ServerUrl};
+use crate::base::{Address, Login, Secret, ServerUrl};
 use crate::scenario::Tls;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -63,6 +63,33 @@ impl Connector {
     /// The address in the URL.
     pub fn seed(&self) -> &Address {
         &self.url.address
+    }
+
+    pub(super) fn url(&self) -> &ServerUrl {
+        &self.url
+    }
+
+    /// The URL of a server at `address`, with the login that has worked.
+    pub fn url_of(&self, address: Address) -> ServerUrl {
+        let Login { username, password } = self.url.logins()[self.login.get().map_or(0, |it| *it)];
+        ServerUrl {
+            address,
+            username: username.map(str::to_owned),
+            password: password.map(Secret::new),
+            lone_word: false,
+            env_password: None,
+            sentinel: None,
+            ..self.url.clone()
+        }
+    }
+
+    /// A Sentinel has no databases, and often no login.
+    pub(super) fn for_sentinels(&self, logs_in: bool) -> Self {
+        let mut url = ServerUrl { database: 0, ..self.url.clone() };
+        if !logs_in {
+            url = ServerUrl { username: None, password: None, env_password: None, ..url };
+        }
+        Self { url, login: OnceLock::new(), ..self.clone() }
     }
 
     pub fn database(&self) -> u32 {
@@ -197,7 +224,7 @@ impl Connector {
     }
 
     fn unreachable(&self, address: &Address, error: io::Error) -> Error {
-        let advice = if address == self.seed() {
+        let advice = if self.url.addresses().any(|named| named == address) {
             "Check that the server is running, and the URL: its host, its port, and rediss:// for TLS"
         } else {
             "Check that this node is running. If it announces an address that cannot be reached from here, map it in `redis.address_map`"

@@ -141,6 +141,9 @@ impl Wire<'_> {
 
     #[inline]
     fn value(&mut self, stamp: Stamp) -> &mut Self {
+        if self.keyspace.has_text_values() {
+            return self.text(&self.keyspace.text_value(self.redis_key.key, stamp.version()));
+        }
         let size = self.keyspace.piece_size(self.redis_key.key) as usize;
         let end = self.header(b'$', size).out.len() + size;
         self.raw(&stamp.to_bytes()).out.resize(end, b'x');

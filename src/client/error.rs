@@ -27,6 +27,11 @@ pub enum Error {
         "{address} is not a loopback address, and loading it has not been agreed to; pass --yes"
     )]
     Remote { address: Address },
+    #[error(
+        "{address} is a Sentinel, and the primaries that it watches are {names:?}. Name one, as in \
+         redis+sentinel://{address}/NAME"
+    )]
+    WhichPrimary { address: Address, names: Vec<String> },
     #[error("{address} refused {command}: {reason}")]
     Refused { address: Address, command: String, reason: String },
     #[error("{address} did not answer {command}: {reason}")]
@@ -48,6 +53,14 @@ impl Error {
                 matches!(failure.code(), "CLUSTERDOWN" | "LOADING" | "TRYAGAIN" | "READONLY")
             }
             _ => matches!(self, Self::Unreachable { .. }),
+        }
+    }
+
+    /// Whether it is what a Sentinel answers to a login or a command that is meant for a server.
+    pub(super) fn may_be_sentinel(&self) -> bool {
+        match self {
+            Self::Refused { reason, .. } => reason.contains("unknown command"),
+            _ => matches!(self, Self::Login { .. }),
         }
     }
 

@@ -90,7 +90,7 @@ impl Link {
         self.cuts.load(Relaxed) > 0
     }
 
-    pub(super) async fn wait_until_up(&self) {
+    pub async fn wait_until_up(&self) {
         while self.is_cut() {
             clock::sleep(POLL_INTERVAL).await;
         }
@@ -98,23 +98,28 @@ impl Link {
 
     /// Charges the traffic to the limits, and returns when it arrives.
     #[inline]
-    pub(super) fn cross(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
-        if self.shaped.load(Relaxed) { self.reserve(now, commands, bytes) } else { now }
+    pub fn cross(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
+        if self.shaped.load(Relaxed) {
+            self.queue(now, commands, bytes) + self.delay()
+        } else {
+            now
+        }
     }
 
     /// Notes that a reply was handed over `late` after it had arrived.
-    pub(super) fn note_late(&self, late: Duration) {
+    pub fn note_late(&self, late: Duration) {
         let credit = &mut self.shape().credit;
         *credit = late.min(MAX_CREDIT).max(*credit);
     }
 
-    fn reserve(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
-        let Shape { ops_free, bytes_free, credit, delays, random } = &mut *self.shape();
+    /// As [`Self::cross`], without the delays, which a round trip meets only once.
+    pub fn queue(&self, now: CachedInstant, commands: u32, bytes: u64) -> CachedInstant {
+        let Shape { ops_free, bytes_free, credit, .. } = &mut *self.shape();
         let bandwidth = self.limits.bandwidth.map(|limit| limit.as_u64() as f64);
         let earliest = CachedInstant::ZERO + (now - (CachedInstant::ZERO + *credit));
         let mut service = Duration::ZERO;
         let mut queue = |free: &mut CachedInstant, amount: f64, limit: Option<f64>| {
-            let Some(limit) = limit else { return Duration::ZERO };
+            let Some(limit) = limit.filter(|_| amount > 0.0) else { return Duration::ZERO };
             let time = Duration::from_secs_f64(amount / limit);
             service = service.max(time);
             *free = earliest.max(*free) + time;
@@ -124,11 +129,16 @@ impl Link {
         let wait = for_ops.max(queue(bytes_free, bytes as f64, bandwidth));
         let queued = if wait < MIN_WAIT { Duration::ZERO } else { wait };
         *credit = credit.saturating_sub(service);
+        now + queued
+    }
+
+    fn delay(&self) -> Duration {
+        let Shape { delays, random, .. } = &mut *self.shape();
         let delayed = delays.iter().map(|delay| {
             (delay.by + delay.jitter.mul_f64(2.0 * random.random::<f64>()))
                 .saturating_sub(delay.jitter)
         });
-        now + queued + delayed.sum()
+        delayed.sum()
     }
 
     fn shape(&self) -> MutexGuard<'_, Shape> {

@@ -23,6 +23,7 @@ mod reply;
 mod router;
 mod scanner;
 mod script;
+mod sentinel;
 mod subscription;
 #[cfg(test)]
 mod tests;
@@ -54,6 +55,7 @@ pub use router::{Router, Traffic};
 pub use scanner::Scanner;
 pub use script::Script;
 pub use subscription::{Notice, Subscription};
+pub use tls::TlsClient;
 use tokio::task::JoinSet;
 pub use topology::{Shard, Topology};
 
@@ -166,7 +168,6 @@ impl Shared {
         state.pools[node] = Some(Pool::new(&self.settings, self.router.meter(node)));
         let mut tasks = self.tasks.borrow_mut();
         for connection in 0..self.settings.connections as usize {
-            let node = self.router.cluster.node(node);
             tasks.spawn_local(self.clone().keep_open(node, connection, streams.pop()));
         }
         tasks.spawn_local(self.clone().enforce_timeouts(node));

@@ -28,7 +28,7 @@ pub async fn await_replicas(primary: &Node, replicas: &[&Node]) -> Result<(), Er
 pub struct ReplicaRole {
     pub primary_port: u16,
     is_connected: bool,
-    offset: i64,
+    pub offset: i64,
 }
 
 pub(super) struct Replica {

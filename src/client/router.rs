@@ -4,6 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use tokio::sync::watch;
+
 use super::{Cluster, Command, Encoder, MadeKeys, NodeId, Shard, Topology};
 use crate::base::runtime::CachedInstant;
 use crate::workload::keyspace::{Part, RedisKey, SlotMap};
@@ -53,7 +55,27 @@ pub struct Router {
 
 impl Router {
     pub fn new(cluster: Arc<Cluster>, encoder: Encoder, made: Option<Arc<MadeKeys>>) -> Rc<Self> {
-        let mut changes = cluster.watch_topology();
+        Self::following(cluster.watch_topology(), cluster, encoder, made)
+    }
+
+    /// Behind an endpoint, apps keep their one pool whichever node is the primary.
+    pub fn for_apps(
+        cluster: Arc<Cluster>,
+        encoder: Encoder,
+        made: Option<Arc<MadeKeys>>,
+    ) -> Rc<Self> {
+        if !cluster.has_endpoint() {
+            return Self::new(cluster, encoder, made);
+        }
+        Self::following(watch::channel(cluster.topology()).1, cluster, encoder, made)
+    }
+
+    fn following(
+        mut changes: watch::Receiver<Arc<Topology>>,
+        cluster: Arc<Cluster>,
+        encoder: Encoder,
+        made: Option<Arc<MadeKeys>>,
+    ) -> Rc<Self> {
         let router = Rc::new(Self {
             topology: changes.borrow_and_update().clone().into(),
             meters: RefCell::default(),

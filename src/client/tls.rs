@@ -21,15 +21,14 @@ use super::Error;
 use crate::scenario::Tls;
 
 #[derive(Clone)]
-pub(super) struct TlsClient {
+pub struct TlsClient {
     connector: TlsConnector,
     server_name: Option<String>,
 }
 
 impl TlsClient {
     pub fn new(settings: &Tls) -> Result<Self, Error> {
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let provider = provider();
         let ca = settings.ca.as_deref().map(certificates).transpose()?;
         let verifier = Verifier::new(ca, settings.server_name.is_some(), &provider);
         let config = ClientConfig::builder_with_provider(provider.clone())
@@ -47,10 +46,25 @@ impl TlsClient {
         Ok(Self { connector: Arc::new(config).into(), server_name: settings.server_name.clone() })
     }
 
+    /// For a web server, whose certificate is checked as a browser would.
+    pub fn with_system_roots() -> Self {
+        let config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()
+            .expect("ring supports the default versions")
+            .with_root_certificates(verifier::roots(None))
+            .with_no_client_auth();
+        Self { connector: Arc::new(config).into(), server_name: None }
+    }
+
     pub async fn connect(&self, host: &str, tcp: TcpStream) -> io::Result<TlsStream<TcpStream>> {
         let name = self.server_name.as_deref().unwrap_or(host).to_owned();
         self.connector.connect(ServerName::try_from(name).map_err(io::Error::other)?, tcp).await
     }
+}
+
+fn provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
+    Arc::new(rustls::crypto::ring::default_provider())
 }
 
 /// What went wrong and how to fix it, if `error` came from TLS.

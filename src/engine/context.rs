@@ -11,6 +11,7 @@ use crate::app::origin::Origin;
 use crate::base::units::Share;
 use crate::client::{Cluster, Encoder, MadeKeys};
 use crate::scenario::Scenario;
+use crate::service::Site;
 use crate::workload::Workload;
 use crate::workload::keyspace::Keyspace;
 
@@ -25,6 +26,8 @@ pub struct WorkerContext {
     pub fleet: Arc<Fleet>,
     pub origin: Option<Arc<Origin>>,
     pub ledger: Ledger,
+    /// The copies of a real service, or its URL. Empty where the apps are modelled.
+    pub sites: Vec<Site>,
     /// How many requests it takes to keep every connection of one app full.
     pub window: usize,
     /// The bytes that one worker may spend on requests in flight.
@@ -39,6 +42,9 @@ pub struct WorkerOutput {
     pub top_keys: TopKeys,
     pub slow_log: SlowLog,
     pub app_bytes: u64,
+    /// In a service's trial: the writes that it acknowledged, and those sent to Redis beside it.
+    pub service_writes: u64,
+    pub direct_writes: u64,
 }
 
 impl WorkerOutput {
@@ -48,6 +54,8 @@ impl WorkerOutput {
             top_keys: TopKeys::new(keyspace),
             slow_log: SlowLog::default(),
             app_bytes: 0,
+            service_writes: 0,
+            direct_writes: 0,
         }
     }
 
@@ -56,5 +64,7 @@ impl WorkerOutput {
         self.top_keys.add(&other.top_keys);
         self.slow_log.add(&other.slow_log);
         self.app_bytes = self.app_bytes.max(other.app_bytes);
+        self.service_writes += other.service_writes;
+        self.direct_writes += other.direct_writes;
     }
 }

@@ -1,5 +1,7 @@
 //! A worker: one generator thread, with its share of the apps and the request loop.
 
+mod service;
+
 use std::cell::{Cell, RefCell, RefMut};
 use std::future::poll_fn;
 use std::rc::Rc;
@@ -9,8 +11,10 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
+use service::RealService;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::UnboundedSender;
+use tokio::task::coop::unconstrained;
 
 use super::context::{WorkerContext, WorkerOutput};
 use super::ledger::{Check, PendingWrite};
@@ -45,6 +49,7 @@ pub struct Worker {
     top_keys: RefCell<TopKeys>,
     slow_log: RefCell<SlowLog>,
     unpaid: UnpaidOrders,
+    service: Option<RealService>,
     /// When the last tick closed, and how long the thread had been busy by then.
     busy: Cell<(CachedInstant, Duration)>,
 }
@@ -65,10 +70,18 @@ impl Worker {
         app_numbers: Vec<u32>,
         stats: UnboundedSender<(Tick, TickStats)>,
     ) -> Result<Self, client::Error> {
-        let router =
-            Router::new(context.cluster.clone(), context.encoder.clone(), context.made.clone());
+        let router = Router::for_apps(
+            context.cluster.clone(),
+            context.encoder.clone(),
+            context.made.clone(),
+        );
         let thread = Rc::new(AppThread::new(context.fleet.clone(), router.clone()));
-        let starting = stream::iter(&app_numbers).map(|&number| App::start(thread.clone(), number));
+        let service = RealService::new(&context);
+        let start = async |&number| match &service {
+            Some(service) if !service.has_direct_writes => Ok(App::new(thread.clone(), number)),
+            _ => App::start(thread.clone(), number).await,
+        };
+        let starting = stream::iter(&app_numbers).map(start);
         let apps = starting
             .buffered(APPS_CONNECTING_AT_ONCE)
             .map_ok(|app| Rc::new(app.into()))
@@ -81,6 +94,7 @@ impl Worker {
             top_keys: TopKeys::new(&context.encoder.keyspace).into(),
             schedule: Schedule::new(context.workload.clone(), &app_numbers, context.window).into(),
             unpaid: UnpaidOrders::new(&context),
+            service,
             start: Cell::default(),
             busy: Cell::default(),
             context,
@@ -95,11 +109,20 @@ impl Worker {
     pub async fn run(&self, start: CachedInstant) {
         self.start.set(start);
         self.thread.begin(start);
-        let mut tasks = Tasks::default();
-        let mut alarm = clock::sleep_until(CachedInstant::NEVER);
         clock::sleep_until(start).await;
         self.busy.set((CachedInstant::now(), busy_time()));
-        let serve = |request, tick| self.serve(request, tick);
+        match &self.service {
+            None => self.drive(|request, tick| self.serve(request, tick)).await,
+            // Requests poll their own sockets, and a turn has its own bound.
+            Some(service) => {
+                unconstrained(self.drive(|request, tick| self.call(service, request, tick))).await
+            }
+        }
+    }
+
+    async fn drive<F: Future<Output = ()>>(&self, serve: impl Fn(Request, usize) -> F + Copy) {
+        let mut tasks = Tasks::default();
+        let mut alarm = clock::sleep_until(CachedInstant::NEVER);
         while poll_fn(|cx| self.poll_turn(cx, &mut tasks, serve, &mut alarm)).await {
             tokio::task::yield_now().await;
         }
@@ -110,12 +133,11 @@ impl Worker {
         self.schedule.borrow_mut().stop();
     }
 
-    /// Restarts a share of the fleet, the lowest numbers first.
+    /// Restarts a share of the modelled fleet, the lowest numbers first.
     pub fn restart(&self, share: Share) {
-        let instances = f64::from(self.context.scenario.apps.instances);
-        let restarting = (share.fraction() * instances).round().max(1.0);
+        let restarting = share.of(self.context.scenario.apps.instances);
         for (app, &number) in self.apps.iter().zip(&self.app_numbers) {
-            if f64::from(number) < restarting {
+            if number < restarting && self.service.is_none() {
                 app.replace_with(|app| app.restart());
             }
         }
@@ -138,6 +160,8 @@ impl Worker {
             top_keys: self.top_keys.borrow().clone(),
             slow_log: self.slow_log.take(),
             app_bytes,
+            service_writes: self.service.as_ref().map_or(0, |it| it.writes.get()),
+            direct_writes: self.service.as_ref().map_or(0, |it| it.direct_writes.get()),
         }
     }
 
@@ -211,11 +235,16 @@ impl Worker {
     }
 
     #[inline(always)]
-    fn serve(&self, request: Request, tick: usize) -> impl Future<Output = ()> {
+    fn pick_up(&self, request: Request, tick: usize) -> Job {
         let app = self.apps[request.app].borrow().clone();
         let began = CachedInstant::recent();
         let write = request.write.then(|| self.context.ledger.begin(request.key));
-        let mut job = Job { request, tick, app, began, write, timings: Timings::default() };
+        Job { request, tick, app, began, write, timings: Timings::default() }
+    }
+
+    #[inline(always)]
+    fn serve(&self, request: Request, tick: usize) -> impl Future<Output = ()> {
+        let mut job = self.pick_up(request, tick);
         async move {
             let outcome = job
                 .app
@@ -260,7 +289,7 @@ impl Worker {
             timings.unknown = timings.unknown.max(1);
         }
         let check = self.context.ledger.end(request.key, write, outcome, &timings, now);
-        if outcome == Ok(Served::Bought) {
+        if outcome == Ok(Served::Bought) && self.service.is_none() {
             self.unpaid.hold(&self.thread, slot, self.app_numbers[request.app], request);
         }
         check

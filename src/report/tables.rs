@@ -133,7 +133,7 @@ pub fn overview_cells(entry: &TrialSummary, metrics: &[Metric]) -> Vec<Cell> {
 
 /// The tables that only some scenarios have, such as faults and audits.
 pub fn findings(summary: &Summary) -> Vec<Table> {
-    let tables = [groups, origin, faults, stock, counters, detection];
+    let tables = [groups, service, origin, faults, stock, counters, detection];
     tables.into_iter().filter_map(|table| table(summary)).collect()
 }
 
@@ -164,6 +164,27 @@ fn groups(summary: &Summary) -> Option<Table> {
 
 fn counts<const N: usize>(entry: &TrialSummary, numbers: [u64; N]) -> Vec<String> {
     numbers.map(|number| count(entry.per_round(number))).into()
+}
+
+fn service(summary: &Summary) -> Option<Table> {
+    let columns = ["#requests", "#CPU", "#writes made beside it", "~errors"];
+    by_trial(summary, &format!("Services{}", summary.overall()), &columns, |entry| {
+        let service = entry.trial.service.as_ref()?;
+        let rounds = entry.each_round().iter();
+        let cpu = rounds.map(|it| Some(it.trial.service.as_ref()?.readings.last()?.cpu_s));
+        let errors = entry.trial.errors.iter();
+        let errors =
+            errors.map(|(error, &number)| format!("{error} ({})", count(entry.per_round(number))));
+        Some(vec![
+            count(entry.per_round(entry.trial.total.offered)),
+            or_dash(
+                cpu.sum::<Option<f64>>().map(|it| it / entry.each_round().len() as f64),
+                seconds,
+            ),
+            count(entry.per_round(service.direct_writes)),
+            errors.collect::<Vec<_>>().join(", "),
+        ])
+    })
 }
 
 fn origin(summary: &Summary) -> Option<Table> {

@@ -62,12 +62,13 @@ impl Stock {
 
 impl Counters {
     /// Takes what Redis holds, and works out the fewest lost and doubled writes that explain it.
-    pub(crate) fn compare_with(&mut self, stored: u64) {
+    /// Unless a real service may have retried on its own, only known repeats can be doubled.
+    pub(crate) fn compare_with(&mut self, stored: u64, by_service: bool) {
         let in_doubt = self.unknown.saturating_sub(self.repeated);
         let extra = stored.saturating_sub(self.acknowledged).saturating_sub(in_doubt);
         self.stored = stored;
         self.lost_writes = self.acknowledged.saturating_sub(stored);
-        self.doubled_writes = extra.min(self.repeated);
+        self.doubled_writes = if by_service { extra } else { extra.min(self.repeated) };
     }
 
     pub(crate) fn add(&mut self, other: &Self) {
@@ -88,4 +89,6 @@ pub enum Unauditable {
     NoLiveCopy,
     /// They were `custom` commands, and may have been lost or repeated.
     Custom,
+    /// A service that was running already does not use hotshard's keys.
+    OtherKeys,
 }

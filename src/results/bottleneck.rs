@@ -46,6 +46,8 @@ pub enum Resource {
     OriginPool,
     AppPool,
     AppThreads,
+    /// That of a real service's own processes.
+    ServiceCpu,
     /// A kind that a later version wrote.
     #[serde(other)]
     Unknown,
@@ -69,7 +71,11 @@ impl Trial {
         let setup = &self.setup;
         let limited =
             setup.cpu_limit.or(setup.ops_limit).is_some() || setup.bandwidth_limit.is_some();
-        if limited && setup.mechanisms.is_empty() && self.phases.iter().all(|it| it.closed_loop) {
+        if limited
+            && setup.mechanisms.is_empty()
+            && self.service.is_none()
+            && self.phases.iter().all(|it| it.closed_loop)
+        {
             let mut phases = self.measured_phases().peekable();
             let idle = phases.peek().is_some() && phases.all(|it| self.had_time(it, |_| true));
             return (idle && self.faults.is_empty()).then_some(Warning::NodeNotFull);
@@ -95,6 +101,7 @@ impl Trial {
             (Resource::OriginPool, filled(Resource::OriginPool, 0)),
             (Resource::AppPool, pool),
             (Resource::AppThreads, threads),
+            (Resource::ServiceCpu, filled(Resource::ServiceCpu, 0)),
         ] {
             found.extend(is_full.then_some(Bottleneck { kind, nodes: vec![], evictions: None }));
         }
@@ -201,6 +208,7 @@ impl fmt::Display for Bottleneck {
             Resource::OriginPool => return f.write_str("the origin's pool"),
             Resource::AppPool => return f.write_str("the apps' pool"),
             Resource::AppThreads => return f.write_str("the apps' threads"),
+            Resource::ServiceCpu => return f.write_str("the service's own CPU"),
             Resource::Unknown => return f.write_str("something that this version does not know"),
         };
         let nodes = NodeName::list(&self.nodes);

@@ -123,7 +123,7 @@ fn reorder(trial: &mut Trial, nodes: &[NodeStats]) {
 /// Compares the increments of all slices with what Redis holds, which only slice 0 read.
 fn audit(trial: &mut Trial, parts: &[Trial]) {
     if let (Some(sum), Some(read)) = (&mut trial.counters, &parts[0].counters) {
-        sum.compare_with(read.stored);
+        sum.compare_with(read.stored, false);
     }
     // Several slices may have written the same lost key.
     trial.lost_values = parts.iter().map(|part| part.lost_values).max().unwrap_or(0);

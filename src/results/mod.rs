@@ -13,6 +13,7 @@ mod run;
 #[cfg(test)]
 pub mod sample;
 mod search;
+mod service;
 mod setup;
 mod slo;
 mod stats;
@@ -33,6 +34,7 @@ pub use merge::MergeError;
 pub use nodes::*;
 pub use run::*;
 pub use search::*;
+pub use service::*;
 pub use setup::Setup;
 pub use slo::{Clause, Slo};
 pub use verdict::{Breach, Verdict};

@@ -52,14 +52,18 @@ impl Run {
 
     /// Whether the run met its `slo`: in every trial named by `required` or, with none named, in
     /// at least one. A trial that changed the load, the faults or the goal does not count for that,
-    /// unless all did. A run with no goal passes.
+    /// unless all did, and nor does a model beside a real service. A run with no goal passes.
     pub fn outcome(&self, required: &[String]) -> Verdict {
         if self.trials.iter().all(|trial| trial.goal.is_none()) {
             return Verdict::Pass;
         }
         let of_all = |trials: Vec<&Trial>| trials.iter().filter_map(|trial| trial.verdict).min();
         if required.is_empty() {
-            let keeps_terms = |trial: &Trial| trial.setup.changed_terms().all(|it| it.swept);
+            let has_service = self.trials.iter().any(|trial| trial.service.is_some());
+            let keeps_terms = |trial: &Trial| {
+                trial.setup.changed_terms().all(|it| it.swept)
+                    && trial.service.is_some() == has_service
+            };
             let all_changed = !self.trials.iter().any(keeps_terms);
             let fair = self.rounds().into_iter().filter(|it| all_changed || keeps_terms(it[0]));
             return Verdict::any(fair.filter_map(of_all));

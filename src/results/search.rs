@@ -29,6 +29,7 @@ pub enum Queue {
     Node,
     Origin,
     AppThreads,
+    Service,
     /// Only latency shows it.
     #[serde(other)]
     Unknown,
@@ -42,6 +43,7 @@ impl Step {
             Some(Queue::Node) => "a node's queue was still growing",
             Some(Queue::Origin) => "the origin's queue was still growing",
             Some(Queue::AppThreads) => "the queue for the apps' threads was still growing",
+            Some(Queue::Service) => "the service's queue was still growing",
             Some(Queue::Unknown) => "latency was still growing",
         };
         format!("{}, because {reason}", self.verdict.word())

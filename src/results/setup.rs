@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::Change;
+use crate::scenario::{Change, Deployment};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
@@ -19,6 +19,12 @@ pub struct Setup {
     /// Bytes per node and second, on the modelled link.
     pub bandwidth_limit: Option<u64>,
     pub apps: u32,
+    /// `redis.topology`, where it was given or Sentinels were found.
+    #[serde(default)]
+    pub topology: Option<Deployment>,
+    /// True if `demand` is the servers' own count, which lacks what never reached them.
+    #[serde(default)]
+    pub counted_by_servers: bool,
     /// Such as `l1_cache` and `rate_limit`; empty for `none`.
     pub mechanisms: Vec<String>,
     /// When the gates switched on, if not at the start.

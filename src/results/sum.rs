@@ -51,6 +51,10 @@ impl Trial {
         add_optional(&mut self.stock, other.stock.as_ref(), Stock::add);
         add_optional(&mut self.counters, other.counters.as_ref(), Counters::add);
         self.lost_values += other.lost_values;
+        add_optional(&mut self.service, other.service.as_ref(), |sum, part| {
+            sum.direct_writes += part.direct_writes;
+            sum.readings.clear();
+        });
     }
 
     fn add_findings(&mut self, other: &Self) {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Audience, Bottleneck, Breach, Costs, Counters, Detection, Distribution, NodeStats, Role,
-    Search, Setup, Slo, Stats, Stock, Verdict, Warning,
+    Search, Service, Setup, Slo, Stats, Stock, Verdict, Warning,
 };
 
 /// Totals leave warm-ups out. Fields marked "judged" are worked out from the others.
@@ -49,6 +49,9 @@ pub struct Trial {
     pub headroom: Option<f64>,
     /// How `headroom` was found.
     pub search: Option<Search>,
+    /// Null for modelled apps.
+    #[serde(default)]
+    pub service: Option<Service>,
     pub origin: Option<Origin>,
     pub stock: Option<Stock>,
     pub counters: Option<Counters>,

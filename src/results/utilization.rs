@@ -5,6 +5,8 @@ use super::{Interval, Phase, Reading, Resource, Stats, Trial};
 /// The share of a modelled limit, and of a node's CPU, at which it is saturated.
 const FULL: f64 = 0.95;
 const FULL_CPU: f64 = 0.9;
+/// A service shares its cores, so it gets less of them when it wants all.
+const BUSY_SERVICE: f64 = 0.8;
 /// A p99 above this is more than a CPU quota's pauses explain.
 const LONG_WAIT_MS: f64 = 50.0;
 /// The precision with which requests in flight are counted.
@@ -42,6 +44,10 @@ impl Trial {
                     it.origin_in_use >= origin.connections
                         && (phase.closed_loop || it.stats.too_slow() > 0 || requests > long_queue)
                 })
+            }
+            (Resource::ServiceCpu, ..) => {
+                let is_full = |it: &Interval| self.service_was_busy(it) == Some(true) && waited(it);
+                self.intervals_of(phase).map(|it| (it, is_full(it))).collect()
             }
             _ => {
                 let full = if resource == Resource::Cpu { FULL_CPU } else { FULL };
@@ -102,16 +108,37 @@ impl Trial {
         series
     }
 
+    /// Whether a process of the service was held to its one core, or all of them used what hotshard
+    /// and the lab left of the machine.
+    fn service_was_busy(&self, interval: &Interval) -> Option<bool> {
+        let service = self.service.as_ref()?;
+        let (from, to) = around(&service.readings, interval, |reading| reading.at_s)?;
+        let used = (to.cpu_s - from.cpu_s) / (to.at_s - from.at_s);
+        let lab = self.nodes.iter().filter(|_| self.setup.lab).filter_map(|it| it.usage?.cpu_s);
+        let others = (self.generator.cpu_s + lab.sum::<f64>()) / self.intervals.last()?.end_s();
+        let left = f64::from(service.cores) - others;
+        Some((to.busiest - 1.0).abs() <= 1.0 - BUSY_SERVICE || used >= BUSY_SERVICE * left)
+    }
+
     fn is_in(&self, interval: &Interval, phase: &Phase) -> bool {
         self.phases.get(interval.phase).is_some_and(|own| own.name == phase.name)
     }
 }
 
-/// Of its quota or else of one core, between the readings on either side of the interval's middle.
-fn cpu_share(readings: &[Reading], interval: &Interval) -> Option<f64> {
+/// The readings on either side of the interval's middle.
+fn around<'a, T>(
+    readings: &'a [T],
+    interval: &Interval,
+    at_s: fn(&T) -> f64,
+) -> Option<(&'a T, &'a T)> {
     let middle = interval.start_s + interval.duration_s / 2.0;
-    let next = readings.partition_point(|reading| reading.at_s <= middle);
-    let (from, to) = (readings.get(next.checked_sub(1)?)?, readings.get(next)?);
+    let next = readings.partition_point(|reading| at_s(reading) <= middle);
+    readings.get(next.checked_sub(1)?).zip(readings.get(next))
+}
+
+/// Of its quota, or else of one core.
+fn cpu_share(readings: &[Reading], interval: &Interval) -> Option<f64> {
+    let (from, to) = around(readings, interval, |reading| reading.at_s)?;
     let allowed = |reading: &Reading| reading.cpu_allowed_s.unwrap_or(reading.at_s);
     let allowed = allowed(to) - allowed(from);
     (allowed > 0.0).then_some((to.cpu_s? - from.cpu_s?) / allowed)

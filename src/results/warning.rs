@@ -59,6 +59,10 @@ pub enum Warning {
     Unseen { commands: String, what: String },
     /// A fault could not be applied or undone.
     FaultFailed { label: String, reason: String },
+    /// A copy of the service, from 1, ended with this exit code though no fault asked for it.
+    ServiceDied { copy: u32, code: u8, at_s: f64 },
+    /// The servers took no command from the service, so no limit or fault of theirs reached it.
+    RedisUnused { had_faults: bool },
     /// A slice began after the others.
     LateStart { slice: u32, by_s: f64 },
     /// Keys could not be removed from the user's server; they expire by themselves.
@@ -96,6 +100,8 @@ impl Warning {
             Self::NothingToJudge => "no request to judge",
             Self::NodeDrifted { speed, .. } if *speed > 1.0 => "its node was faster than 1x",
             Self::NodeDrifted { demand, .. } if *demand < 1.0 => "its node was slower than 1x",
+            Self::ServiceDied { .. } => "a copy of the service died",
+            Self::RedisUnused { had_faults: true } => "the service did not use these servers",
             Self::FaultFailed { .. } => "a fault did not go as planned",
             _ => return None,
         })
@@ -171,6 +177,10 @@ impl fmt::Display for Warning {
                         "they are `custom` commands, and may have been lost or repeated. Use \
                          `kind: counter` or `string`, or allow that many in `slo.lost_writes`"
                     }
+                    Unauditable::OtherKeys => {
+                        "the service does not use hotshard's keys. Give --url and the \
+                         `redis.prefix` that it uses, or allow that many in `slo.lost_writes`"
+                    }
                 };
                 let writes = counted(*writes, "acknowledged write");
                 write!(f, "The audit could not check {writes}: {why}.")
@@ -211,8 +221,9 @@ impl fmt::Display for Warning {
                 percent(*share)
             ),
             Self::StalenessUnknown => f.write_str(
-                "Staleness cannot be measured with `custom` keys, `read_only` or slices, so the \
-                 goal cannot be shown to hold. Remove `slo.staleness`, or run without those.",
+                "Staleness cannot be measured with `custom` keys, `read_only`, slices, or a service \
+                 whose answers lack the value's `$version`, so the goal cannot be shown to hold. \
+                 Remove `slo.staleness`, or run without those.",
             ),
             Self::NothingToJudge => f.write_str(
                 "There was no request of the kind that `slo.of` names, so the goal was not put to \
@@ -276,6 +287,16 @@ impl fmt::Display for Warning {
                 f,
                 "The fault `{label}` did not go as planned: {reason}. Change its node or its time, \
                  and run again."
+            ),
+            Self::ServiceDied { copy, code, at_s } => write!(
+                f,
+                "Copy {copy} of the service ended at {} with exit code {code}, and was not started \
+                 again. Read its log in the report's folder.",
+                seconds(*at_s)
+            ),
+            Self::RedisUnused { .. } => f.write_str(
+                "These servers took no command from the service, so their limits and faults did not \
+                 reach it. Have it connect to $REDIS_URL, or name its own Redis with --url.",
             ),
             Self::LateStart { slice, by_s } => write!(
                 f,

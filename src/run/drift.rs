@@ -39,7 +39,9 @@ impl Calibration {
     pub fn drift(self, plan: &TrialPlan, trial: &Trial) -> Option<Warning> {
         let mitigation = &plan.mitigation;
         let is_probed = mitigation.uses_detector() && mitigation.detect != Detect::Known;
-        let is_alike = plan.changes.is_empty() && plan.scenario.apps.workers.is_none();
+        let is_alike = plan.changes.is_empty()
+            && plan.scenario.apps.workers.is_none()
+            && !plan.is_counted_by_servers();
         (is_alike && !is_probed).then(|| self.worst_node(trial))?
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::engine::WorkerError;
 use crate::results::{StoreError, Warning};
-use crate::{report, target};
+use crate::{report, service, target};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,6 +32,8 @@ pub enum Error {
     Target(target::Error),
     #[error(transparent)]
     Workers(#[from] WorkerError),
+    #[error(transparent)]
+    Service(#[from] service::Error),
     #[error(
         "a node served no reads while 1x was being measured; raise `redis.limits`, or give `redis.capacity`"
     )]
@@ -76,6 +78,7 @@ impl Error {
             Self::Both(first, _) => first.is_refusal(),
             Self::Target(error) => error.is_refusal(),
             Self::PasswordWithheld(_)
+            | Self::Service(service::Error::Remote(_))
             | Self::FolderTaken { .. }
             | Self::Displaced { .. }
             | Self::Report(report::Error::NotOurs { .. }) => true,

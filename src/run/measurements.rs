@@ -9,7 +9,7 @@ use crate::app::detect::Polled;
 use crate::base::runtime::CachedInstant;
 use crate::client::{Node, NodeId, Topology};
 use crate::engine::{Collected, WorkerContext, WorkerOutput};
-use crate::results::{Reading, Usage};
+use crate::results::{Reading, ServiceReading, Usage, Warning};
 use crate::scenario::Slice;
 use crate::target::Log;
 use crate::target::fault::Injected;
@@ -39,6 +39,9 @@ pub(super) struct Measurements {
     pub injected: Vec<Injected>,
     pub promotions: Promotions,
     pub polled: Polled,
+    /// Of the copies of a real service.
+    pub service_readings: Vec<ServiceReading>,
+    pub deaths: Vec<Warning>,
     pub calibration: Option<Calibration>,
 }
 

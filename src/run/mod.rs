@@ -3,17 +3,21 @@
 mod barrier;
 mod calibrate;
 mod clean_up;
+mod context;
+mod counted;
 mod drift;
 mod error;
 mod event;
 mod failovers;
 mod folder;
 mod headroom;
+mod lab;
 mod measurements;
 mod options;
 mod prepared;
 mod result;
 mod runner;
+mod service;
 mod store;
 mod trial;
 mod untested;
@@ -22,6 +26,7 @@ mod warnings;
 pub use error::Error;
 pub use event::{Event, Observer, TickEnded};
 pub use folder::Folder;
+pub use lab::{LabEvent, lab};
 pub use options::{Mode, Options};
 use runner::Runner;
 pub use store::Finished;
@@ -40,7 +45,7 @@ pub async fn run(
     confirm: impl AsyncFn(&str) -> bool,
 ) -> Result<Finished, Error> {
     let folder = Folder::claim(options.out.as_deref(), &store::outline(plan, options))?;
-    let mut runner = Runner::check(plan, options, confirm).await?;
+    let mut runner = Runner::check(plan, options, folder.path(), confirm).await?;
     let store = Store::new(folder, plan, options, &runner.settings.run_id);
     let trials = async {
         store.set_capacity(runner.calibrate(plan, observer).await?);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use crate::scenario::{Plan, Slice, TrialPlan};
+use crate::service::Headers;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -15,6 +16,8 @@ pub struct Options {
     pub server: Option<PathBuf>,
     /// The generator's threads; by default, half of the cores.
     pub threads: Option<usize>,
+    /// For every request to a service.
+    pub headers: Headers,
     /// Whether the user has answered every question with yes.
     pub agreed: bool,
     pub slice: Option<Slice>,

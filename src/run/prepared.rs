@@ -5,26 +5,25 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use tokio::sync::Notify;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::sync::{Notify, broadcast};
 
 use super::barrier::{Barrier, NOTICE};
 use super::clean_up::LONG_WAIT;
+use super::context::context;
 use super::error::Error;
 use super::event::{Event, Observer, TickEnded};
 use super::failovers::Promotions;
 use super::measurements::Measurements;
 use super::runner::Runner;
-use crate::app::Fleet;
-use crate::app::origin::Origin;
 use crate::base::os;
 use crate::base::runtime::{CachedInstant, clock};
-use crate::engine::{Collector, Ledger, Tick, TickStats, WorkerContext, WorkerPool};
-use crate::scenario::{ActsOn, Expiring, Fault, Rebuild};
-use crate::target::fault::{self, FaultContext, FaultState};
+use crate::engine::{Collector, Tick, TickStats, WorkerContext, WorkerPool};
+use crate::scenario::{ActsOn, Expiring, Fault};
+use crate::service::Copies;
+use crate::target::fault::{self, FaultContext};
 use crate::target::lab::Lab;
-use crate::target::{Budget, Readings, ReplySizes, Target, preflight};
-use crate::workload::Workload;
+use crate::target::{Budget, Readings, Target, preflight, reading_times};
 
 /// The workers' time to hear of the start.
 const START_DELAY: Duration = Duration::from_millis(50);
@@ -41,6 +40,7 @@ pub struct PreparedTrial<'a> {
     server: Option<String>,
     preload: Duration,
     readings: Rc<Readings<'a>>,
+    copies: Option<Copies<'a>>,
     start: SystemTime,
 }
 
@@ -76,7 +76,8 @@ impl<'a> PreparedTrial<'a> {
         let preload = CachedInstant::now() - began;
         let apps = runner.apps(&target.plan.scenario);
         let threads = runner.threads.unwrap_or(os::cores() / 2).clamp(1, apps.len());
-        let context = Arc::new(context(runner, target, threads).await?);
+        let (sites, copies) = runner.services.open(target, runner.settings.allow_remote).await?;
+        let context = Arc::new(context(runner, target, threads, sites).await?);
         fault::prepare(&target.plan.scenario.faults, &fault_context(runner, target, &context))
             .await?;
         let (workers, stats) = WorkerPool::start(&context, &apps, threads).await?;
@@ -115,6 +116,7 @@ impl<'a> PreparedTrial<'a> {
             server,
             preload,
             readings,
+            copies,
             start,
         })
     }
@@ -143,11 +145,21 @@ impl<'a> PreparedTrial<'a> {
         let mut collector = Collector::new(scenario, self.threads);
         let readings = self.readings.clone();
         let phases: Vec<_> = scenario.phases.iter().map(|phase| phase.duration).collect();
+        let times = reading_times(&phases);
+        let copies = self.copies.take();
+        let restarts = context.restarts.subscribe();
+        let watch_copies = async {
+            match &copies {
+                Some(copies) => copies.watch(start, &times, restarts).await,
+                None => std::future::pending().await,
+            }
+        };
         let load = async {
             let collected = tokio::select! {
                 collected = self.collect(&mut collector, start, observer) => collected,
                 never = promotions.watch(&target.cluster) => match never {},
-                never = readings.watch(start, &phases) => match never {},
+                never = readings.watch(start, &times) => match never {},
+                never = watch_copies => match never {},
             };
             ended.notify_one();
             context.fleet.detector.end();
@@ -163,7 +175,12 @@ impl<'a> PreparedTrial<'a> {
         runner.baseline.update(|baseline| baseline.or_else(|| quota?.reference()));
         let output = self.workers.join(target.keyspace());
         let ((), last_check) = tokio::join!(readings.take(), self.budget.check());
-        let measurements = Measurements {
+        let (mut service_readings, mut deaths) = Default::default();
+        if let Some(copies) = copies {
+            copies.stop(start).await;
+            (service_readings, deaths) = (copies.readings.take(), copies.deaths.take());
+        }
+        let mut measurements = Measurements {
             context: self.context,
             server: self.server,
             nodes: target.cluster.nodes(),
@@ -183,7 +200,12 @@ impl<'a> PreparedTrial<'a> {
             promotions,
             polled,
             calibration: runner.calibration,
+            service_readings,
+            deaths,
         };
+        if target.plan.is_counted_by_servers() {
+            measurements.count_by_servers();
+        }
         (measurements, cut_short.or(last_check.err().map(Error::from)))
     }
 
@@ -216,8 +238,11 @@ impl<'a> PreparedTrial<'a> {
                 refusal = &mut out_of_room, if cut_short.is_none() => cut_short = Some(refusal.into()),
                 stats = self.stats.recv() => {
                     let Some((tick, stats)) = stats else { break };
-                    if let Some(stats) = collector.take(tick, stats) {
+                    if let Some(mut stats) = collector.take(tick, stats) {
                         let plan = target.plan;
+                        if plan.is_counted_by_servers() {
+                            stats.traffic = self.readings.latest_traffic(tick.end - tick.start);
+                        }
                         let capacity = self.runner.settings.capacity;
                         let ended = TickEnded { plan, cluster: &target.cluster, capacity, tick, stats: &stats };
                         observer(Event::TickEnded(ended));
@@ -234,60 +259,14 @@ impl<'a> PreparedTrial<'a> {
     }
 }
 
-async fn context(
-    runner: &Runner,
-    target: &Target<'_>,
-    threads: usize,
-) -> Result<WorkerContext, Error> {
-    let scenario = &target.plan.scenario;
-    let keyspace = target.keyspace();
-    let origin = match scenario.origin.clone() {
-        Some(mut settings) => {
-            settings.connections = settings.connections.div_ceil(runner.settings.slices());
-            let footprint = target.footprint(runner.settings.capacity, &ReplySizes::default());
-            footprint.check_origin_rows(target.plan)?;
-            Some(Arc::new(Origin::open(settings, keyspace, &footprint.origin_rows).await?))
-        }
-        None => None,
-    };
-    let nodes = target.cluster.nodes_in_use().len();
-    Ok(WorkerContext {
-        scenario: scenario.clone(),
-        sliced: runner.settings.slice.is_some(),
-        cluster: target.cluster.clone(),
-        encoder: target.encoder.clone(),
-        made: target.made.clone(),
-        workload: Arc::new(Workload::new(scenario, keyspace.clone(), runner.settings.capacity)),
-        fleet: Arc::new(Fleet::new(
-            target.plan,
-            runner.settings.capacity,
-            keyspace.clone(),
-            origin.clone(),
-        )),
-        origin,
-        ledger: Ledger::new(scenario, keyspace.clone()),
-        window: nodes * scenario.apps.connections as usize * scenario.apps.pipeline as usize,
-        request_memory: os::available_memory().unwrap_or(4 << 30) as usize / 4 / threads,
-        restarts: broadcast::Sender::new(scenario.faults.len() + 1),
-    })
-}
-
 fn fault_context<'a>(
     runner: &Runner,
     target: &'a Target<'_>,
     context: &'a WorkerContext,
 ) -> FaultContext<'a> {
     FaultContext {
-        lab: target.lab.as_ref(),
-        cluster: &target.cluster,
-        batch: &target.batch,
-        keyspace: target.keyspace(),
-        made: target.made.as_deref(),
         loaded: runner.settings.leads(),
-        hottest: context.workload.hottest(),
         origin: context.origin.as_deref(),
-        logical_expiry: target.plan.mitigation.rebuild == Some(Rebuild::LogicalExpiry),
-        restarts: &context.restarts,
-        state: FaultState::default(),
+        ..FaultContext::new(target, context.workload.hottest(), &context.restarts)
     }
 }

@@ -5,13 +5,15 @@ use std::time::{Duration, UNIX_EPOCH};
 use super::measurements::Measurements;
 use super::{failovers, warnings};
 use crate::app::detect::{Truth, score};
+use crate::base::os;
 use crate::base::runtime::CachedInstant;
 use crate::client::Node;
 use crate::engine::{Audit, Collected, StatsAccumulator, TickStats, WorkerContext};
 use crate::results::{
-    Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Role, Setup, Slo, Trial, Warning,
+    self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Role, Setup, Slo, Trial,
+    Warning,
 };
-use crate::scenario::{Detect, Kind, MechanismNeeds, Scenario, TrialPlan};
+use crate::scenario::{Deployment, Detect, Kind, MechanismNeeds, Scenario, Service, TrialPlan};
 use crate::target::Target;
 use crate::target::lab::Lab;
 use crate::workload::keyspace::Keyspace;
@@ -54,12 +56,20 @@ pub(super) fn build(
             threads: measured.threads as u32,
             preload_s: measured.preload.as_secs_f64(),
         },
-        origin: scenario.origin.as_ref().map(|origin| Origin {
-            queries: total.origin.queries.iter().sum(),
-            real: origin.url.is_some(),
-            connections: origin.connections,
-            peak_in_use: total.origin.peak_in_use,
-            peak_waiting: total.origin.peak_waiting,
+        service: mitigation.service.as_ref().map(|service| results::Service {
+            url: if let Service::Url(url) = service { Some(url.to_string()) } else { None },
+            direct_writes: output.direct_writes,
+            cores: os::cores() as u32,
+            readings: measured.service_readings.clone(),
+        }),
+        origin: measured.context.origin.as_ref().and(scenario.origin.as_ref()).map(|origin| {
+            Origin {
+                queries: total.origin.queries.iter().sum(),
+                real: origin.url.is_some(),
+                connections: origin.connections,
+                peak_in_use: total.origin.peak_in_use,
+                peak_waiting: total.origin.peak_waiting,
+            }
         }),
         stock,
         counters,
@@ -110,11 +120,18 @@ fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
         ops_limit: limits.ops,
         bandwidth_limit: limits.bandwidth.map(|bytes| bytes.as_u64()),
         apps: scenario.apps.instances,
+        topology: target
+            .cluster
+            .sentinels()
+            .map(|_| Deployment::Sentinel)
+            .or(scenario.redis.topology),
+        counted_by_servers: target.plan.is_counted_by_servers(),
         mechanisms: mitigation.mechanisms().map(|mechanism| mechanism.name().into()).collect(),
         from_s: mitigation.from.map(|from| from.as_secs_f64()),
         foresight: laid_out || mitigation.uses_detector() && mitigation.detect == Detect::Known,
         hot_keys: keyspace.hot_keys().map(|key| keyspace.label(key)).collect(),
-        may_be_stale: mitigation.needs().any(|needs| needs.may_be_stale),
+        may_be_stale: mitigation.needs().any(|needs| needs.may_be_stale)
+            || mitigation.service.is_some(),
         cached_for_ms: mitigation.needs().map(cached_for).sum::<Duration>().as_secs_f64() * 1e3,
         config: target.lab.as_ref().map(Lab::settings).unwrap_or_default(),
         changes: changes.clone(),

@@ -1,20 +1,23 @@
 //! What all the trials of a run share, once the plan has passed its checks.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::drift::Calibration;
 use super::error::Error;
 use super::options::Options;
-use crate::base::hash;
+use super::service::Services;
 use crate::base::os::Interrupt;
-use crate::client;
+use crate::base::{distinct, hash};
 use crate::results::Warning;
-use crate::scenario::{Disclosure, Plan, Scenario};
+use crate::scenario::{Disclosure, Plan, Scenario, Service};
 use crate::target::{self, RunSettings, preflight};
+use crate::{client, service};
 
 pub(super) struct Runner {
     pub settings: RunSettings,
+    pub services: Services,
     pub threads: Option<usize>,
     pub interrupt: Interrupt,
     /// They apply to every trial.
@@ -33,6 +36,7 @@ impl Runner {
     pub async fn check(
         plan: &Plan,
         options: &Options,
+        folder: &Path,
         confirm: impl AsyncFn(&str) -> bool,
     ) -> Result<Self, Error> {
         let interrupt = Interrupt::listen().map_err(Error::Signals)?;
@@ -44,24 +48,38 @@ impl Runner {
             start_at: options.start_at,
             capacity: plan.scenario.redis.capacity,
         };
+        let services = Services::new(plan, &options.headers, folder);
         let checks = async {
             if let Some(fact) = disclosure(&plan.disclosures).filter(|_| !options.agreed)
                 && !confirm(&fact).await
             {
                 return Err(Error::PasswordWithheld(fact));
             }
-            let checked = preflight::check_all(&settings, &plan.trials).await;
-            if let Err(target::Error::Redis(client::Error::Remote { address })) = &checked
-                && confirm(&format!("{address} is not on this machine. hotshard will load it hard, which can hurt its other users.")).await
-            {
-                settings.allow_remote = true;
-                return Ok(preflight::check_all(&settings, &plan.trials).await?);
-            }
-            Ok(checked?)
+            let check = async |settings: &RunSettings| {
+                services.check(plan, settings.allow_remote).await?;
+                Ok(preflight::check_all(settings, &plan.trials).await?)
+            };
+            let checked = check(&settings).await;
+            let remote = match &checked {
+                Err(Error::Target(target::Error::Redis(client::Error::Remote { address }))) => {
+                    address.to_string()
+                }
+                Err(Error::Service(service::Error::Remote(url))) => url.clone(),
+                _ => return checked,
+            };
+            let named = named_remotes(plan).filter(|other| *other != remote);
+            let all =
+                distinct([remote.clone()].into_iter().chain(named), PartialEq::eq).join(" and ");
+            let fact = format!(
+                "Not on this machine: {all}. hotshard will load that hard, which can hurt its other users."
+            );
+            settings.allow_remote = confirm(&fact).await;
+            if settings.allow_remote { check(&settings).await } else { checked }
         };
         let warnings = interrupt.unless_raised(checks).await.ok_or(Error::Interrupted)??;
         Ok(Self {
             settings,
+            services,
             threads: options.threads,
             interrupt,
             warnings,
@@ -83,6 +101,16 @@ impl Runner {
         let first = self.settings.slice.map_or(0, |slice| slice.index);
         (first..scenario.apps.instances).step_by(self.settings.slices() as usize).collect()
     }
+}
+
+/// The servers and services elsewhere that the plan names. One yes covers them all.
+fn named_remotes(plan: &Plan) -> impl Iterator<Item = String> {
+    let servers = plan.scenario.redis.url.iter().flat_map(|url| url.addresses());
+    let services = plan.trials.iter().filter_map(|trial| match &trial.mitigation.service {
+        Some(Service::Url(url)) if !service::address_of(url).is_loopback() => Some(url.to_string()),
+        _ => None,
+    });
+    servers.filter(|address| !address.is_loopback()).map(ToString::to_string).chain(services)
 }
 
 /// Slices work out the same id from what they have in common.

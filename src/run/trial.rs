@@ -45,7 +45,7 @@ impl Runner {
             biased;
             never = acknowledge => match never {},
             outcome = Box::pin(self.run_on(&target, observer, save_early)) => outcome,
-            never = target.cluster.follow() => match never {},
+            never = target.follow() => match never {},
         }
     }
 
@@ -117,6 +117,11 @@ impl Runner {
             is_first_slice: self.settings.leads(),
             purchase: target.plan.mitigation.purchase,
             may_have_lost_writes: may_have_lost_writes(target, measured),
+            writes_elsewhere: if target.plan.shares_keys() {
+                0
+            } else {
+                measured.output.service_writes
+            },
             dead: measured.injected.iter().flat_map(|it| it.left_dead.clone()).collect(),
         }
     }

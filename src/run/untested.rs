@@ -24,7 +24,7 @@ pub(super) fn postponed_expiry(plan: &TrialPlan) -> impl Iterator<Item = Warning
     scenario.keys.iter().enumerate().filter_map(postponed)
 }
 
-/// Under `read_only`, the reads of all keys or of the named hot keys, if nearly all missed.
+/// Where hotshard has not loaded the keys: the reads of all keys or of the named hot keys, if nearly all missed.
 pub(super) fn found_nothing(plan: &TrialPlan, trial: &Trial) -> Option<Warning> {
     let scenario = &plan.scenario;
     let weights: f64 = scenario.keys.iter().map(|group| group.weight).sum();
@@ -37,5 +37,15 @@ pub(super) fn found_nothing(plan: &TrialPlan, trial: &Trial) -> Option<Warning> 
     let of_hot_keys = too_few(&trial.hot, 1.0).filter(|_| names_hot_keys);
     too_few(&trial.total, 1.0 - absent.sum::<f64>())
         .or(of_hot_keys)
-        .filter(|_| scenario.redis.read_only)
+        .filter(|_| scenario.redis.read_only || !plan.shares_keys())
+}
+
+/// A real service that answered without a command to the servers that hotshard watched.
+pub(super) fn redis_unused(trial: &Trial) -> Option<Warning> {
+    let direct_writes = trial.service.as_ref()?.direct_writes;
+    let watched = trial.nodes.iter().any(|node| node.usage.is_some());
+    let demand: u64 = trial.intervals.iter().flat_map(|interval| &interval.demand).sum();
+    let had_faults = !trial.faults.is_empty();
+    (watched && trial.total.ok > 0 && demand <= direct_writes)
+        .then_some(Warning::RedisUnused { had_faults })
 }

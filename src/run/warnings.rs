@@ -27,6 +27,8 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
         commands: format!("a request of the `{}` detector ({refusal})", mitigation.detect.name()),
         what: "every hot key".into(),
     }));
+    warnings.extend(measured.deaths.iter().cloned());
+    warnings.extend(untested::redis_unused(trial));
     warnings.extend(trial.idle_nodes());
     warnings.extend(measured.calibration.and_then(|it| it.drift(target.plan, trial)));
     warnings.extend(too_few_cores(target, trial, os::cores() as u32));

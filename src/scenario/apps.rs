@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::base::spelling::Time;
+use crate::base::spelling::{OptionalTime, Time};
 
 /// The simulated instances of your service.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +23,9 @@ pub struct Apps {
     /// The longest wait for the answer, once sent.
     #[serde(with = "Time")]
     pub timeout: Duration,
+    /// The longest wait for the answer of a `--service`. By default, `pool_timeout` plus `timeout`.
+    #[serde(with = "OptionalTime")]
+    pub http_timeout: Option<Duration>,
     /// How a request that failed or timed out is tried again.
     pub retry: Retry,
     /// The most requests that one instance handles at a time. Unlimited by default.
@@ -41,6 +44,7 @@ impl Default for Apps {
             pipeline: 1,
             pool_timeout: Duration::from_millis(250),
             timeout: Duration::from_millis(250),
+            http_timeout: None,
             retry: Retry::default(),
             workers: None,
             on_error: OnError::Origin,

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shapes::Command;
-use super::{Pattern, Trace};
+use super::{Http, Pattern, Route, Template, Trace};
 use crate::base::spelling::{OptionalTime, Range, Time};
 use crate::base::units::Share;
 
@@ -61,6 +61,10 @@ pub struct Group {
     /// For `custom`: the command that writes, such as `[HINCRBY, $key, views, 1]`.
     #[schemars(with = "Option<Command>")]
     pub write: Option<Vec<String>>,
+    /// How a `--service` is asked for a key: `/product/$id`, or `{read, write}`.
+    pub http: Option<Http>,
+    /// What a `--service` finds in a `string` key, with `$id` and `$version` filled in.
+    pub value: Option<Template>,
 }
 
 impl Default for Group {
@@ -84,11 +88,18 @@ impl Default for Group {
             setup: Vec::new(),
             read: None,
             write: None,
+            http: None,
+            value: None,
         }
     }
 }
 
 impl Group {
+    /// The request by which a service reads or writes a key, if it has one.
+    pub fn route(&self, write: bool) -> Option<&Route> {
+        self.http.as_ref().and_then(|http| if write { &http.write } else { &http.read }.as_ref())
+    }
+
     /// Whether the group draws `name` even if no `hot` entry names it.
     pub(super) fn draws(&self, name: &[u8]) -> bool {
         match (&self.trace, self.pattern.id_in(name)) {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use strum::{IntoStaticStr, VariantNames};
 
-use super::Detect;
 use super::keys::Kind;
 use super::mechanisms::*;
+use super::{Detect, Service};
 use crate::base::spelling::OptionalTime;
 use crate::base::units::Rate;
 
@@ -23,6 +23,9 @@ pub struct Mitigation {
     /// Changes to the scenario for this trial, as `--set` makes them: `{redis.shards: 6}`.
     // Kept only to be shown, without passwords: `TrialPlan::scenario` has them applied.
     pub set: Map<String, Value>,
+    /// Set for an entry that `--service` added. No file can name one.
+    #[serde(skip)]
+    pub service: Option<Service>,
     /// Its gates switch on only at this time, as an emergency fix does.
     #[serde(with = "OptionalTime")]
     pub from: Option<Duration>,
@@ -157,6 +160,7 @@ impl Mitigation {
         let Self {
             name: _,
             set: _,
+            service: _,
             from: _,
             detect: _,
             edge_cache,

@@ -10,6 +10,8 @@ pub struct Overrides {
     pub scale: Option<f64>,
     /// Each is `PATH=VALUE`.
     pub set: Vec<String>,
+    /// Each is `NAME=COMMAND` or `NAME=URL`.
+    pub services: Vec<String>,
     /// `PATH=A,B,C`.
     pub sweep: Option<String>,
     pub seed: Option<u64>,

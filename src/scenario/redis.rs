@@ -12,6 +12,11 @@ use crate::base::spelling::OptionalSize;
 use crate::base::units::Share;
 use crate::base::{Address, ServerUrl};
 
+/// The names in `config` that are for the lab's Sentinels, and not for its servers.
+pub const SENTINEL_SETTINGS: [&str; 2] = [DOWN_AFTER, "failover-timeout"];
+/// An endpoint, too, waits this long for a silent primary.
+pub const DOWN_AFTER: &str = "down-after-milliseconds";
+
 /// The servers: a lab that hotshard starts, or your own at `url`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +25,8 @@ pub struct Redis {
     pub shards: u32,
     /// The lab's replicas, per shard.
     pub replicas: u32,
+    /// How clients find the primaries. By default, several shards are a cluster.
+    pub topology: Option<Deployment>,
     /// What each node may use per second.
     pub limits: Limits,
     /// Tuning settings for the lab's servers, such as `maxmemory-policy`.
@@ -49,6 +56,7 @@ impl Default for Redis {
         Self {
             shards: 1,
             replicas: 0,
+            topology: None,
             limits: Limits::default(),
             config: BTreeMap::new(),
             capacity: None,
@@ -63,16 +71,33 @@ impl Default for Redis {
 }
 
 impl Redis {
+    /// Whether the lab is one shard whose replicas can take the primary's place.
+    pub fn has_standby(&self) -> bool {
+        self.url.is_none() && self.topology.is_some_and(|it| it != Deployment::Cluster)
+    }
+
     /// Resets the settings that only the lab has, and names those that were in use.
     pub(super) fn drop_lab(&mut self) -> Vec<&'static str> {
         let in_use = [
             ("redis.shards", std::mem::replace(&mut self.shards, 1) != 1),
             ("redis.replicas", std::mem::take(&mut self.replicas) != 0),
+            ("redis.topology", self.topology.take_if(|it| *it != Deployment::Endpoint).is_some()),
             ("redis.limits.cpu", self.limits.cpu.take().is_some()),
             ("redis.config", !std::mem::take(&mut self.config).is_empty()),
         ];
         in_use.into_iter().filter_map(|(path, used)| used.then_some(path)).collect()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Deployment {
+    /// Redis Cluster.
+    Cluster,
+    /// One shard, its replicas and three Sentinels.
+    Sentinel,
+    /// One address that leads new connections to the primary of the moment.
+    Endpoint,
 }
 
 /// Per node and second.

@@ -8,6 +8,10 @@ impl Scenario {
     /// As resolved, with the defaults that apply and no secrets. It loads again as a scenario.
     pub fn to_json(&self) -> Value {
         let mut json = serde_json::to_value(self).unwrap_or_default();
+        // The entries of services come last, and belong to the command line.
+        if let Some(entries) = json["mitigations"].as_array_mut() {
+            entries.truncate(self.mitigations.iter().filter(|it| it.service.is_none()).count());
+        }
         for setting in check::idle_settings(self) {
             if let Some(value) = json.pointer_mut(&format!("/{}", setting.path.join("/"))) {
                 *value = Value::Null;

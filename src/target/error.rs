@@ -25,7 +25,12 @@ impl Error {
         match self {
             Self::Lab(error) => error.is_refusal(),
             Self::Redis(error) => {
-                matches!(error, client::Error::Remote { .. } | client::Error::TlsFile { .. })
+                matches!(
+                    error,
+                    client::Error::Remote { .. }
+                        | client::Error::TlsFile { .. }
+                        | client::Error::WhichPrimary { .. }
+                )
             }
             Self::Origin(error) => error.is_refusal(),
             Self::Fault(_) => false,

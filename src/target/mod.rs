@@ -15,6 +15,7 @@ mod room;
 mod settings;
 
 use std::cell::{Cell, LazyCell};
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -24,12 +25,13 @@ use footprint::Footprint;
 pub use footprint::ReplySizes;
 pub use forecast::Forecast;
 use lab::{Lab, Spec};
-pub use readings::{Log, Readings};
+pub use readings::{Log, Readings, by_node, reading_times};
 pub use refusal::Refusal;
 pub use settings::RunSettings;
 
-use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, ReplicaUse};
-use crate::scenario::{Expiring, Scenario, TrialPlan};
+use crate::base::{Address, distinct};
+use crate::client::{Batch, Cluster, Connector, Encoder, MadeKeys, Node, ReplicaUse};
+use crate::scenario::{Deployment, Expiring, Scenario, TrialPlan};
 use crate::workload::Workload;
 use crate::workload::keyspace::{EvenShards, Key, Keyspace, Part, preloaded_ids};
 
@@ -66,7 +68,8 @@ impl<'a> Target<'a> {
                 (Some(lab), url)
             }
         };
-        let mut connector = Connector::new(url, &redis.tls, redis.address_map.clone())?;
+        let address_map = lab.as_ref().map_or_else(|| redis.address_map.clone(), Lab::address_map);
+        let mut connector = Connector::new(url, &redis.tls, address_map)?;
         connector.allow_remote = settings.allow_remote;
         let replicas = match mitigation.replicas {
             Some(_) => ReplicaUse::Reads,
@@ -82,6 +85,10 @@ impl<'a> Target<'a> {
             String::new()
         };
         cluster.stay_behind_proxy(absent_names(plan, &prefix)).await?;
+        if redis.topology == Some(Deployment::Endpoint) {
+            cluster.use_endpoint(lab.is_some());
+        }
+        lab.iter().for_each(|lab| lab.share_links(&cluster));
         let cluster = Arc::new(cluster);
         let keyspace = Arc::new(Keyspace::new(scenario, mitigation, &prefix, &*cluster.topology()));
         let longest_life = writes_to_users_server
@@ -91,6 +98,38 @@ impl<'a> Target<'a> {
         let expires_all = scenario.expirations().any(|keys| keys == Expiring::All);
         let made = (writes_to_users_server || expires_all).then(Arc::default);
         Ok(Self { plan, cluster, encoder, batch, lab, prefix, made, loaded: Cell::new(0) })
+    }
+
+    /// Keeps up with failovers, for as long as it is polled.
+    pub async fn follow(&self) -> Infallible {
+        let Some(lab) = &self.lab else { return self.cluster.follow().await };
+        tokio::select! {
+            never = self.cluster.follow() => never,
+            never = lab.supervise(&self.cluster) => never,
+        }
+    }
+
+    /// How a real client connects, as variables of its environment. They hold the password.
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let public = |node: Arc<Node>| match &self.lab {
+            Some(lab) => lab.public_address(&node.address),
+            None => node.address.clone(),
+        };
+        let listed = |addresses: Vec<Address>| {
+            let texts = addresses.iter().map(Address::to_string);
+            distinct(texts, PartialEq::eq).join(",")
+        };
+        let url = self.cluster.connector().url_of(public(self.cluster.primaries().swap_remove(0)));
+        let mut nodes = self.cluster.nodes();
+        nodes.sort_by_key(|node| !node.was_primary);
+        let nodes = listed(nodes.into_iter().map(public).collect());
+        let mut variables = vec![("REDIS_URL", url.reveal()), ("REDIS_NODES", nodes)];
+        if let Some((sentinels, name)) = self.cluster.sentinels() {
+            variables
+                .extend([("REDIS_SENTINELS", listed(sentinels)), ("REDIS_MASTER", name.into())]);
+        }
+        variables.extend((!self.prefix.is_empty()).then(|| ("REDIS_PREFIX", self.prefix.clone())));
+        variables
     }
 
     pub fn keyspace(&self) -> &Arc<Keyspace> {
@@ -138,6 +177,8 @@ fn spec(plan: &TrialPlan) -> Spec {
         shards: scenario.redis.shards,
         replicas: scenario.lab_replicas(&plan.mitigation),
         config: scenario.redis.config.clone(),
+        topology: scenario.redis.topology,
+        relayed: plan.needs_relays(),
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::lab::{self, Binary};
 use crate::scenario::Slice;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct RunSettings {
     /// Unique to the run, and the same in each of its slices.
     pub run_id: String,

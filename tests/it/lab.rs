@@ -15,7 +15,7 @@ pub fn binary() -> Binary {
 
 fn spec(shards: u32, replicas: u32, config: &[(&str, &str)]) -> Spec {
     let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    Spec { shards, replicas, config }
+    Spec { shards, replicas, config, ..Spec::default() }
 }
 
 async fn start(spec: Spec) -> (Lab, Vec<Address>) {

@@ -18,9 +18,11 @@ mod reports;
 mod safety;
 mod scan;
 mod scenario_commands;
+mod service;
 mod slices;
 #[path = "../support/mod.rs"]
 mod support;
+mod topologies;
 mod traffic;
 mod transports;
 mod verdicts;

@@ -8,6 +8,7 @@ pub mod metrics;
 mod plain;
 pub mod relay;
 mod server;
+pub mod web;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -15,10 +16,13 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use hotshard::results::{Run, Stats, Trial};
-pub use plain::{PlainServer, free_port};
+pub use plain::{PlainServer, free_port, write_certificates};
 use rustix::process::{Pid, Signal, kill_process};
 pub use server::Server;
 use tempfile::TempDir;
+
+/// It has the modules that `.ci/install` sets up.
+pub const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/python/bin/python");
 
 /// The server that `HOTSHARD_TEST_SERVER` names, if not the one on PATH.
 pub fn server_binary() -> Option<PathBuf> {

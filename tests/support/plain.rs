@@ -73,7 +73,7 @@ pub fn free_port(host: &str) -> u16 {
 }
 
 /// Writes an authority, and a certificate for `localhost` that it has signed.
-fn write_certificates(dir: &Path) {
+pub fn write_certificates(dir: &Path) {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "test authority");

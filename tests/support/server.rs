@@ -24,10 +24,14 @@ impl Server {
         replicas: u32,
         config: &[(&str, &str)],
     ) -> Self {
-        let binary = Binary::find(binary.as_deref()).unwrap();
         let config = config.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let spec = Spec { shards, replicas, config };
-        let server = Self { lab: block_on(Lab::start(&binary, &spec)).unwrap().unwrap() };
+        let spec = Spec { shards, replicas, config, ..Spec::default() };
+        Self::of(binary, &spec)
+    }
+
+    pub fn of(binary: Option<PathBuf>, spec: &Spec) -> Self {
+        let binary = Binary::find(binary.as_deref()).unwrap();
+        let server = Self { lab: block_on(Lab::start(&binary, spec)).unwrap().unwrap() };
         server.ask_all::<()>("CONFIG RESETSTAT");
         server
     }

@@ -17,17 +17,21 @@ impl Guard {
     /// `script` sees `arguments` as `$1` and onwards. It runs in a new process group, which the
     /// terminal's Ctrl-C does not reach.
     pub fn spawn(script: &'static str, arguments: &[&OsStr]) -> io::Result<Self> {
+        Self::start(Self::shell("", script).args(arguments))
+    }
+
+    /// A guard to be started, which runs `first` before it waits.
+    pub fn shell(first: &str, script: &str) -> Command {
         // A group that is orphaned while a member is stopped gets SIGHUP.
-        let script = format!("trap '' HUP INT TERM; read -r _; {script}");
-        Command::new("/bin/sh")
-            .args(["-c", &script, "guard"])
-            .args(arguments)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map(Self)
+        let script = format!("{first}\ntrap '' HUP INT TERM; read -r _; {script}");
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &script, "guard"]).process_group(0).stdin(Stdio::piped());
+        shell.stdout(Stdio::null()).stderr(Stdio::null());
+        shell
+    }
+
+    pub fn start(shell: &mut Command) -> io::Result<Self> {
+        shell.spawn().map(Self)
     }
 
     pub fn process_group(&self) -> i32 {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use frame::Frame;
 use reading::Reading;
+pub use reading::node_names;
 use screen::Screen;
 
 use super::output::note;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::base::figures::{digits, millis, percent, rate};
 use crate::base::text::plain;
+use crate::client::{Cluster, NodeId};
 use crate::engine::TickStats;
 use crate::run::TickEnded;
 
@@ -47,13 +48,8 @@ impl Reading {
         let scenario = &last.plan.scenario;
         let total = self.stats.total();
         let per_second = |count: u64| count as f64 / self.length.as_secs_f64();
-        let mut nodes = last.cluster.nodes();
-        nodes.sort_by_key(|node| (node.shard, node.id));
-        let shards = nodes.chunk_by(|a, b| a.shard == b.shard);
-        let nodes = shards.flat_map(|shard| shard.iter().enumerate()).map(|(replica, node)| {
-            let suffix = if replica == 0 { String::new() } else { format!(" r{replica}") };
-            let demand = self.stats.traffic.get(node.id).map_or(0, |traffic| traffic.demand);
-            (format!("shard-{}{suffix}", node.shard + 1), per_second(demand))
+        let nodes = node_names(last.cluster).into_iter().map(|(name, id)| {
+            (name, per_second(self.stats.traffic.get(id).map_or(0, |traffic| traffic.demand)))
         });
         Figures {
             phase: plain(&scenario.phases[last.tick.phase].name),
@@ -65,6 +61,18 @@ impl Reading {
             capacity: last.capacity.or(scenario.redis.limits.ops),
         }
     }
+}
+
+/// Such as `shard-2 r1`, by shard, each with the node's id.
+pub fn node_names(cluster: &Cluster) -> Vec<(String, NodeId)> {
+    let mut nodes = cluster.nodes();
+    nodes.sort_by_key(|node| (node.shard, node.id));
+    let shards = nodes.chunk_by(|a, b| a.shard == b.shard);
+    let names = shards.flat_map(|shard| shard.iter().enumerate()).map(|(replica, node)| {
+        let suffix = if replica == 0 { String::new() } else { format!(" r{replica}") };
+        (format!("shard-{}{suffix}", node.shard + 1), node.id)
+    });
+    names.collect()
 }
 
 impl Figures {

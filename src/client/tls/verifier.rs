@@ -31,17 +31,22 @@ struct Rejection {
     flaw: String,
 }
 
+/// With no `ca`, the system's.
+pub fn roots(ca: Option<Vec<CertificateDer<'static>>>) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(
+        ca.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs),
+    );
+    roots
+}
+
 impl Verifier {
-    /// With no `ca`, it trusts the system's roots.
     pub fn new(
         ca: Option<Vec<CertificateDer<'static>>>,
         requires_name: bool,
         provider: &CryptoProvider,
     ) -> Self {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(
-            ca.clone().unwrap_or_else(|| rustls_native_certs::load_native_certs().certs),
-        );
+        let roots = roots(ca.clone());
         let algorithms = provider.signature_verification_algorithms;
         Self { roots, pinned: ca.unwrap_or_default(), requires_name, algorithms }
     }

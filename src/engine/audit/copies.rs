@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::client::{self, Batch, Command, Node, NodeId, Op, Reply, Topology};
 use crate::scenario::Kind;
-use crate::workload::keyspace::{Key, Keyspace, RedisKey, SlotMap, Stamp};
+use crate::workload::keyspace::{Key, Keyspace, RedisKey, SlotMap, Stamp, version_in};
 
 /// The most that is asked for at once. Replies count towards a server's `maxmemory`.
 const CHUNK_KEYS: usize = 4096;
@@ -26,7 +26,7 @@ pub struct LiveCopies<'a> {
 }
 
 enum Holder {
-    Primary,
+    Primary(Arc<Node>),
     StandIn(Arc<Node>),
     Nobody,
 }
@@ -35,7 +35,8 @@ enum Holder {
 #[derive(Clone, Copy, Debug)]
 pub struct Head {
     pub number: Option<i64>,
-    pub stamp: Stamp,
+    /// Absent from text that does not show it.
+    pub version: Option<u64>,
 }
 
 impl<'a> LiveCopies<'a> {
@@ -49,7 +50,7 @@ impl<'a> LiveCopies<'a> {
                 live.retain(|node| node.shard == number && !dead.contains(&node.id));
                 freshest(live).await?.map_or(Holder::Nobody, Holder::StandIn)
             } else {
-                Holder::Primary
+                Holder::Primary(cluster.node(shard.primary))
             });
         }
         Ok(Self { batch, topology, shards })
@@ -77,8 +78,10 @@ impl<'a> LiveCopies<'a> {
             for piece in pieces.by_ref().take(CHUNK_KEYS) {
                 let shard = self.shard_of(piece);
                 match self.shards[shard] {
-                    Holder::Primary => at_primaries.push(Op::Get.on(piece)),
-                    Holder::StandIn(_) | Holder::Nobody => by_shard[shard].push(piece),
+                    Holder::Primary(_) if !self.is_text(piece.key) => {
+                        at_primaries.push(Op::Get.on(piece))
+                    }
+                    _ => by_shard[shard].push(piece),
                 }
                 bytes += self.size(piece.key);
                 if bytes >= CHUNK_BYTES {
@@ -88,30 +91,57 @@ impl<'a> LiveCopies<'a> {
             let take = |get: Command, reply| read(get.redis_key, Head::of_reply(reply));
             self.batch.query(at_primaries, take).await?;
             for (holder, pieces) in self.shards.iter().zip(by_shard) {
-                if let Holder::StandIn(node) = holder {
-                    let heads = self.ask(node, &pieces).await?;
+                if let Holder::Primary(node) | Holder::StandIn(node) = holder {
+                    let heads =
+                        self.ask(node, &pieces, matches!(holder, Holder::StandIn(_))).await?;
                     pieces
                         .into_iter()
                         .zip(heads)
-                        .for_each(|(piece, it)| read(piece, Head::of(&it)));
+                        .for_each(|(piece, it)| read(piece, self.head(piece.key, &it)));
                 }
             }
         }
         Ok(())
     }
 
-    async fn ask(&self, node: &Node, pieces: &[RedisKey]) -> Result<Vec<Vec<u8>>, client::Error> {
+    async fn ask(
+        &self,
+        node: &Node,
+        pieces: &[RedisKey],
+        is_replica: bool,
+    ) -> Result<Vec<Vec<u8>>, client::Error> {
         if pieces.is_empty() {
             return Ok(Vec::new());
         }
         let mut reads = redis::pipe();
-        if self.topology.is_cluster() {
+        if is_replica && self.topology.is_cluster() {
             reads.add_command(cmd("READONLY")).ignore();
         }
         for &piece in pieces {
-            reads.cmd("GETRANGE").arg(self.keyspace().name(piece)).arg(0).arg(HEAD - 1);
+            let name = self.keyspace().name(piece);
+            if self.is_text(piece.key) {
+                reads.get(name);
+            } else {
+                reads.getrange(name, 0, HEAD as isize - 1);
+            }
         }
         node.ask_all(&reads).await
+    }
+
+    /// Whether the version of `key` may stand anywhere in its value.
+    fn is_text(&self, key: Key) -> bool {
+        self.keyspace().has_text_values() && self.keyspace().group(key).kind == Kind::String
+    }
+
+    /// No value of hotshard's is empty, so that means a missing key.
+    fn head(&self, key: Key, bytes: &[u8]) -> Option<Head> {
+        let number = str::from_utf8(bytes).ok().and_then(|text| text.parse().ok());
+        let version = if self.is_text(key) {
+            version_in(bytes, key)
+        } else {
+            Some(Stamp::read(bytes).version())
+        };
+        (!bytes.is_empty()).then_some(Head { number, version })
     }
 
     fn size(&self, key: Key) -> u64 {
@@ -133,13 +163,7 @@ impl<'a> LiveCopies<'a> {
 impl Head {
     fn of_reply(reply: Reply) -> Option<Self> {
         let Reply::Bulk(bulk) = reply else { return None };
-        Some(Self { number: bulk.number(), stamp: Stamp::read(&bulk.head()) })
-    }
-
-    /// No value of hotshard's is empty, so that means a missing key.
-    fn of(bytes: &[u8]) -> Option<Self> {
-        let number = str::from_utf8(bytes).ok().and_then(|text| text.parse().ok());
-        (!bytes.is_empty()).then(|| Self { number, stamp: Stamp::read(bytes) })
+        Some(Self { number: bulk.number(), version: Some(Stamp::read(&bulk.head()).version()) })
     }
 }
 

@@ -30,6 +30,8 @@ pub struct AuditScope {
     pub dead: Vec<NodeId>,
     /// Whether something happened that can lose a write. If not, no string is read.
     pub may_have_lost_writes: bool,
+    /// The writes of a service that keeps them elsewhere than in hotshard's keys.
+    pub writes_elsewhere: u64,
 }
 
 pub async fn audit(
@@ -39,6 +41,10 @@ pub async fn audit(
 ) -> Result<Audit, client::Error> {
     let keyspace = &*context.encoder.keyspace;
     let ledger = &context.ledger;
+    if let writes @ 1.. = scope.writes_elsewhere {
+        let warnings = vec![Warning::Unaudited { writes, why: Unauditable::OtherKeys }];
+        return Ok(Audit { warnings, ..Audit::default() });
+    }
     if context.scenario.redis.read_only {
         return Ok(Audit::default());
     }

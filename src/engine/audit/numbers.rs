@@ -67,7 +67,8 @@ impl Balances {
                 audit.stranded += units.saturating_sub(sold + remaining);
                 audit.lost_writes += sold.saturating_sub_signed(taken);
                 audit.doubled_writes +=
-                    doubled_purchases(account, taken.max(0) as u64, purchase, &context.scenario);
+                    doubled_purchases(account, taken.max(0) as u64, purchase, &context.scenario)
+                        .min(if by_service(context, key) { u64::MAX } else { account.repeated });
                 audit.false_sellouts += account.false_sellouts;
                 audit.unknown += account.unknown;
                 audit.returned += account.returned;
@@ -94,7 +95,7 @@ impl Balances {
                 ..Counters::default()
             });
             if !context.sliced {
-                part.compare_with(stored(key));
+                part.compare_with(stored(key), by_service(context, key));
             }
             audit.add(&Counters { stored: 0, ..part });
         }
@@ -104,6 +105,11 @@ impl Balances {
     fn of(&self, key: Key) -> Balance {
         self.0.get(&key).copied().unwrap_or_default()
     }
+}
+
+/// Whether a real service writes `key`, and so may retry unseen.
+fn by_service(context: &WorkerContext, key: Key) -> bool {
+    !context.sites.is_empty() && context.encoder.keyspace.group(key).route(true).is_some()
 }
 
 /// The fewest repeats that can explain the units that were `taken` from Redis.
@@ -121,5 +127,5 @@ fn doubled_purchases(
     let lives = 1 + scenario.fault_needs().filter(|needs| needs.reconnects).count() as u64;
     let in_apps = u64::from(scenario.apps.instances) * lives * (batch - 1);
     let explained = account.confirmed - account.returned + account.in_doubt() * batch + in_apps;
-    taken.saturating_sub(explained).div_ceil(batch).min(account.repeated)
+    taken.saturating_sub(explained).div_ceil(batch)
 }

@@ -16,8 +16,9 @@ pub async fn lost(
     let mut lost = HashSet::default();
     let check = |RedisKey { key, .. }, head: Option<Head>| {
         // Each slice numbers its own writes, so there only a missing value is known to be lost.
-        let is_old =
-            |head: Head| !context.sliced && context.ledger.is_superseded(key, head.stamp.version());
+        let is_old = |head: Head| {
+            !context.sliced && head.version.is_some_and(|it| context.ledger.is_superseded(key, it))
+        };
         lost.extend(head.is_none_or(is_old).then_some(key));
     };
     copies.read(keys, check).await?;

@@ -23,7 +23,7 @@ use versions::Versions;
 
 use crate::app::{Found, Outcome, Served, Source, Timings};
 use crate::base::runtime::CachedInstant;
-use crate::scenario::{Group, Kind, Scenario};
+use crate::scenario::{Group, Kind, TrialPlan};
 use crate::workload::keyspace::{Key, Keyspace};
 
 /// Enough that workers seldom contend, and that no map is slow to grow.
@@ -70,7 +70,8 @@ pub struct PendingWrite {
 }
 
 impl Ledger {
-    pub fn new(scenario: &Scenario, keyspace: Arc<Keyspace>) -> Self {
+    pub fn new(plan: &TrialPlan, keyspace: Arc<Keyspace>) -> Self {
+        let scenario = &plan.scenario;
         let scheduled: Vec<_> = (scenario.phases.iter().flat_map(|phase| &phase.hot))
             .filter(|hot| hot.write_every.is_some())
             .filter_map(|hot| keyspace.hot_key(&hot.key).map(Key::group))
@@ -78,7 +79,7 @@ impl Ledger {
         let group = |(index, group): (usize, &Group)| {
             let written = group.writes.fraction() > 0.0 || scheduled.contains(&index);
             let has_origin = scenario.origin.is_some() && group.kind == Kind::String;
-            let can_lose_keys = !has_origin && !scenario.redis.read_only;
+            let can_lose_keys = !has_origin && !scenario.redis.read_only && plan.shares_keys();
             let custom =
                 (group.kind == Kind::Custom && can_lose_keys).then(|| CustomGroup::new(group));
             GroupLedger {
@@ -93,6 +94,10 @@ impl Ledger {
             keyspace,
             stripes: (0..STRIPES).map(|_| Mutex::default()).collect(),
         }
+    }
+
+    pub fn is_written(&self, group: usize) -> bool {
+        self.groups[group].written
     }
 
     pub fn begin(&self, key: Key) -> PendingWrite {
@@ -229,6 +234,7 @@ impl Ledger {
             (None, Some(_)) => false,
             (None, None) => {
                 group.can_lose_keys
+                    && found.source == Source::Miss
                     && (self.keyspace.is_preloaded(key)
                         || group.written && self.was_written(key, began))
             }

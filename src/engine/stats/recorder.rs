@@ -81,10 +81,12 @@ impl Recorder {
 
     #[inline(always)]
     pub fn end(&mut self, tick: usize, completed: &Completed<'_>) {
-        let index = tick - self.open[0].tick.number;
-        let open = &mut self.open[index];
-        open.in_flight -= 1;
-        self.rules.count(&mut open.stats, completed);
+        self.rules.count(&mut finish_in(&mut self.open, tick).stats, completed);
+    }
+
+    /// Ends a request without counting it.
+    pub fn leave_out(&mut self, tick: usize) {
+        finish_in(&mut self.open, tick);
     }
 
     pub fn unsent(&mut self, request: &Request, requests: u64, lag: Duration) {
@@ -110,4 +112,12 @@ impl Recorder {
         // The collector has gone only if the trial is being abandoned.
         let _ = self.collector.send((tick, stats));
     }
+}
+
+/// The tick of this number, with one request fewer in flight.
+#[inline(always)]
+fn finish_in(open: &mut VecDeque<OpenTick>, tick: usize) -> &mut OpenTick {
+    let index = tick - open[0].tick.number;
+    open[index].in_flight -= 1;
+    &mut open[index]
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{StatsAccumulator, TickStats};
-use crate::app::{Outcome, RequestError, Served, Source, Timings};
+use crate::app::{Found, Outcome, RequestError, Served, Source, Timings};
 use crate::base::runtime::Spent;
 use crate::client::Failure;
 use crate::engine::ledger::{Check, Wrong};
@@ -68,6 +68,9 @@ impl Rules {
         count_costs(stats, completed);
         self.count_commands(stats, completed);
         let accumulator = accumulator_of(stats, request);
+        if let Ok(Served::Read(Found { version: None, source: Source::Service })) = outcome {
+            accumulator.staleness_unknown = true;
+        }
         let counts = &mut accumulator.counts;
         counts.offered += 1;
         match outcome {
@@ -192,7 +195,7 @@ fn count_costs(
             Source::Edge => costs.edge_hits += 1,
             Source::L1 => costs.l1_hits += 1,
             Source::Filter => costs.filtered += 1,
-            Source::Redis | Source::Miss => {}
+            Source::Redis | Source::Service | Source::Miss => {}
         },
         Err(RequestError::ConnectionLost) => {
             *stats.errors.entry(Failure::ConnectionLost.as_str()).or_default() += 1

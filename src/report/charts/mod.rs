@@ -40,7 +40,7 @@ fn picture(summary: &Summary, name: &'static str, subject: &str, caption: &str) 
 fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
     let headline = summary.headline();
     let mut picture = Picture::new(name, headline.claim, headline.caveats, summary.subtitle());
-    let Some(first) = summary.entries.first() else { return Some(picture) };
+    let Some(first) = summary.before() else { return Some(picture) };
     picture.row(&[&Scoreboard::of(summary).bar_table(&summary.leading_metrics())]);
 
     // If no node is overloaded, the origin's load says more than the nodes' demand.

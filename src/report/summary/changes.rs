@@ -5,10 +5,16 @@ use crate::base::{distinct, grouped};
 use crate::results::{Aspect, Change};
 
 impl TrialSummary {
-    /// Whether the two met the same load, the same faults and the same goal.
+    /// Whether the two met the same load, the same faults and the same goal, and are both real or
+    /// both modelled.
     pub fn has_terms_of(&self, other: &Self) -> bool {
         self.trial.setup.changed_terms().eq(other.trial.setup.changed_terms())
             && !self.is_control(other)
+            && self.is_service() == other.is_service()
+    }
+
+    pub fn is_service(&self) -> bool {
+        self.trial.service.is_some()
     }
 
     /// Whether its own `set` changed any of those.

@@ -53,6 +53,7 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
     let otherwise = match entry.changed_design() {
         Some(settings) => vec![settings, "no cost measured".into()],
         None if !entry.trial.setup.mechanisms.is_empty() => vec!["no cost measured".into()],
+        None if entry.is_service() => Vec::new(),
         None if terms.is_empty() => vec!["no mitigation".into()],
         None => Vec::new(),
     };

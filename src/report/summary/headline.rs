@@ -165,7 +165,8 @@ impl Summary<'_> {
     /// Compares a worse and a better value of the swept setting, for a mitigation that it affects.
     fn sweep_claim(&self) -> Option<Claim<'_>> {
         let mut series = self.series();
-        series.retain(|entries| !entries[0].changes_terms());
+        let is_real = self.before()?.is_service();
+        series.retain(|entries| !entries[0].changes_terms() && entries[0].is_service() == is_real);
         let turning = series.iter().filter_map(|entries| {
             let passing = entries.iter().find(|entry| entry.passes())?;
             let failing = entries.iter().find(|entry| entry.fails())?;
@@ -229,7 +230,9 @@ fn alone(entry: &TrialSummary) -> Claim<'_> {
         None => "",
     };
     let words = format!("{}{verdict} {}", entry.mention(), figures(entry));
-    let costs = (!entry.trial.setup.mechanisms.is_empty()).then(|| entry.costs.clone());
+    let has_costs = entry.is_service() && !entry.costs.items.is_empty() && entry.passes();
+    let costs =
+        (has_costs || !entry.trial.setup.mechanisms.is_empty()).then(|| entry.costs.clone());
     let harms = [Metric::Oversold, Metric::Recovery].into_iter();
     Claim {
         words,

@@ -254,8 +254,8 @@ impl Metric {
 }
 
 /// A cache that met no write was not seen to be fresh.
-fn oldest(Trial { total, setup, .. }: &Trial) -> Option<f64> {
-    let untested = setup.cached_for_ms > 0.0 && total.reads_after_write == 0;
+fn oldest(Trial { total, setup, service, .. }: &Trial) -> Option<f64> {
+    let untested = (setup.cached_for_ms > 0.0 || service.is_some()) && total.reads_after_write == 0;
     total.stale.filter(|_| total.ok > 0 && !untested).map(|_| total.stale_age_ms.max.unwrap_or(0.0))
 }
 

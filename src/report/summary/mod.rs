@@ -43,8 +43,13 @@ impl<'a> Summary<'a> {
         let rounds = run.rounds().into_iter().enumerate();
         let mut entries: Vec<TrialSummary> =
             rounds.map(|(index, rounds)| TrialSummary::pool(index, &rounds, name)).collect();
-        let before = before(&entries);
-        let costs: Vec<_> = entries.iter().filter_map(|it| Some(cost::of(it, before?))).collect();
+        // A model's costs are against the first model.
+        let models = entries.partition_point(|entry| !entry.is_service());
+        let before = |entry: &TrialSummary| {
+            before(if entry.is_service() { &entries } else { &entries[..models] })
+        };
+        let costs: Vec<_> =
+            entries.iter().filter_map(|it| Some(cost::of(it, before(it)?))).collect();
         entries.iter_mut().zip(costs).for_each(|(entry, costs)| entry.costs = costs);
         let several = deciding.is_some_and(|(trial, _)| trial.measured_phases().count() > 1);
         Self { run, entries, focus: name.filter(|_| several).map(str::to_owned) }
@@ -111,13 +116,18 @@ impl<'a> Summary<'a> {
     }
 }
 
-/// The first that keeps to the scenario's load, faults and goal, or else the first of all.
+/// The first real service, or else the first entry that keeps to the scenario's load, faults and
+/// goal, or else the first of all.
 fn before(entries: &[TrialSummary]) -> Option<&TrialSummary> {
-    entries.iter().find(|entry| !entry.changes_terms()).or(entries.first())
+    let service = entries.iter().find(|entry| entry.is_service());
+    service.or(entries.iter().find(|entry| !entry.changes_terms())).or(entries.first())
 }
 
 /// The worst phase of the first trial with a bad one, or else the busiest phase of the first trial.
+/// Real services come first.
 fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
+    let mut trials = Vec::from_iter(trials);
+    trials.sort_by_key(|trial| trial.service.is_none());
     let harm = |trial: &Trial, phase: &Phase| {
         let stats = phase.of(trial.audience());
         let unmet = stats.missed_goal.max(stats.unserved());
@@ -127,12 +137,12 @@ fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
             None => (share > 0.01).then_some(share),
         }
     };
-    let worst = trials.iter().find_map(|trial| {
+    let worst = trials.iter().find_map(|&trial| {
         let harmed = trial.measured_phases().filter_map(|phase| Some((harm(trial, phase)?, phase)));
         Some((trial, harmed.max_by(|a, b| a.0.total_cmp(&b.0))?.1))
     });
     worst.or_else(|| {
-        let trial = trials.first()?;
+        let trial = *trials.first()?;
         Some((trial, trial.busiest_phase()?))
     })
 }

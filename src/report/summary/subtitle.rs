@@ -5,6 +5,7 @@ use crate::base::distinct;
 use crate::base::figures::{amount, bytes, counted, percent, rate, seconds};
 use crate::base::text::plain;
 use crate::results::{Audience, Clause, Slo};
+use crate::scenario::Deployment;
 
 /// The page's copy of the scenario has the rest.
 const LONGEST_DESCRIPTION: usize = 200;
@@ -22,6 +23,7 @@ impl Summary<'_> {
             self.load(first),
             self.goal().map(goal),
             self.foresight(),
+            self.services(),
             self.run.sweep.as_ref().map(|path| format!("After @: the value of {path}.")),
             rounds.map(|n| format!("{n} rounds, pooled; ranges span them, counts are per round.")),
             (self.run.slice.as_ref()).map(|s| format!("This is slice {}/{} alone.", s.index, s.of)),
@@ -57,6 +59,11 @@ impl Summary<'_> {
         if nodes.len() > shards as usize {
             words += &format!(" on {} nodes", nodes.len());
         }
+        words += match setup.topology {
+            Some(Deployment::Sentinel) => " under Sentinel",
+            Some(Deployment::Endpoint) => " behind one endpoint",
+            Some(Deployment::Cluster) | None => "",
+        };
         let link = [
             setup.ops_limit.map(|ops| amount(ops) + " commands"),
             setup.bandwidth_limit.map(bytes),
@@ -119,10 +126,29 @@ impl Summary<'_> {
     }
 
     fn foresight(&self) -> Option<String> {
-        let told = self.entries.iter().filter(|entry| entry.trial.setup.foresight);
-        let names = distinct(told.map(|entry| &entry.trial.name), PartialEq::eq);
-        (!names.is_empty())
-            .then(|| format!("Told the hot keys in advance (foresight): {}.", list(&names)))
+        let names = self.names_of(|entry| entry.trial.setup.foresight)?;
+        Some(format!("Told the hot keys in advance (foresight): {names}."))
+    }
+
+    fn services(&self) -> Option<String> {
+        let counted = self.names_of(|entry| entry.trial.setup.counted_by_servers)?;
+        let real = self.names_of(TrialSummary::is_service);
+        let whose = if real.as_ref() == Some(&counted) {
+            "Its demand".into()
+        } else {
+            format!("In {counted}, demand")
+        };
+        let real = real.map(|names| format!("Your real service, over HTTP: {names}. "));
+        Some(format!(
+            "{}{whose} is the servers' own count, without what never reached them.",
+            real.unwrap_or_default()
+        ))
+    }
+
+    fn names_of(&self, chosen: impl Fn(&TrialSummary) -> bool) -> Option<String> {
+        let entries = self.entries.iter().filter(|entry| chosen(entry));
+        let names = distinct(entries.map(|entry| &entry.trial.name), PartialEq::eq);
+        (!names.is_empty()).then(|| list(&names))
     }
 }
 

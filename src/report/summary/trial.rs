@@ -1,7 +1,7 @@
 //! One row of the report: a trial, or all its rounds pooled.
 
 use super::Metric;
-use crate::base::figures::percent;
+use crate::base::figures::{counted, percent};
 use crate::results::{Phase, Stats, Trial, Verdict, Warning};
 
 #[derive(Clone)]
@@ -101,12 +101,23 @@ impl TrialSummary {
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what filled, what it changed, its costs and its L1 hit ratio.
+    /// Why it did not pass, what filled, what it changed, its costs, and its L1 hit ratio or the
+    /// connections that a real service opened.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
         let hits = Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}", percent(share)));
         let filled = self.bottleneck().map(|what| format!("bottleneck: {what}"));
-        [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice()].concat()
+        let opened = self
+            .trial
+            .nodes
+            .iter()
+            .filter_map(|node| node.usage?.connections)
+            .reduce(u64::saturating_add);
+        let opened = opened.filter(|_| self.is_service()).map(|count| {
+            format!("{} to Redis opened", counted(self.per_round(count), "connection"))
+        });
+        [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice(), opened.as_slice()]
+            .concat()
     }
 }

@@ -65,6 +65,8 @@ fn growing_in(
             Some(Queue::Node)
         } else if origin_limit.is_some_and(|limit| reaches(limit, stretch, true, queries)) {
             Some(Queue::Origin)
+        } else if stays_full(Resource::ServiceCpu, 0) {
+            Some(Queue::Service)
         } else if stays_full(Resource::AppThreads, 0) {
             Some(Queue::AppThreads)
         } else {

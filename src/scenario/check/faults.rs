@@ -18,7 +18,9 @@ pub fn check(trial: &Trial) -> Checked {
         amounts(&fault.action, &at)?;
         needs(trial, fault.action.needs(), &at)?;
     }
-    (1..=trial.scenario.redis.shards).try_for_each(|shard| elections(trial.scenario, shard))
+    let redis = &trial.scenario.redis;
+    let mut shards = (1..=redis.shards).filter(|_| !redis.has_standby());
+    shards.try_for_each(|shard| elections(trial.scenario, shard))
 }
 
 /// Redis 7.0 lets a node stand for election once in four node timeouts. Two nodes take turns to
@@ -111,6 +113,12 @@ fn needs(trial: &Trial, needs: FaultNeeds, at: &str) -> Checked {
         shards > 1 || !needs.cluster,
         "{at}",
         "it needs a cluster; set `redis.shards` to 3 or more"
+    );
+    require!(
+        shards > 1 || scenario.redis.has_standby() || needs.promotion != Promotion::AtOnce,
+        "{at}",
+        "it needs a cluster, or a `redis.topology` of `sentinel` or `endpoint`; for a cluster, set \
+         `redis.shards` to 3 or more"
     );
     let on_replica = node == NodeRef::HotReplica;
     require!(

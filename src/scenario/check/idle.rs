@@ -41,10 +41,14 @@ fn of_group(group: &Group, read_only: bool) -> [Rule; 7] {
     [
         (group.trace.is_some(), &["count", "zipf"], "`trace` takes its place; remove it"),
         (group.pattern.tail.is_none(), &["zipf"], "the pattern has no `$id`, so it is one key"),
-        (group.kind != Kind::String, &["size", "ttl"], "it is for `kind: string` only"),
+        (group.kind != Kind::String, &["size", "ttl", "value"], "it is for `kind: string` only"),
         (group.ttl.is_none(), &["expire_together"], "it needs a `ttl`"),
         (group.kind != Kind::Stock, &["units", "unpaid"], "it needs `kind: stock`"),
         (group.kind != Kind::Custom, &["setup", "read", "write"], "it needs `kind: custom`"),
-        (read_only, &["preload", "ttl", "setup", "write"], "`read_only` loads and writes nothing"),
+        (
+            read_only,
+            &["preload", "ttl", "setup", "write", "value"],
+            "`read_only` loads and writes nothing",
+        ),
     ]
 }

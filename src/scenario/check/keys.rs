@@ -40,6 +40,17 @@ fn check_group(group: &Group, at: &str, read_only: bool) -> Checked {
         "{at}.ttl",
         "the least is 1ms; without a `ttl`, keys do not expire"
     );
+    let needed = group.value.as_ref().map_or(0, |value| value.size(group.count));
+    require!(
+        needed <= group.size.min.as_u64(),
+        "{at}.size",
+        "`value` takes {needed} bytes; raise `size`, or leave it out"
+    );
+    require!(
+        group.http.is_none() || group.route(false).or(group.route(true)).is_some(),
+        "{at}.http",
+        "give `read`, `write` or both"
+    );
     if group.pattern.tail.is_none() {
         let fix = "the pattern has no `$id`, so it is one key; add `$id` to it";
         require!(group.trace.is_none(), "{at}.trace", "{fix}");

@@ -9,15 +9,17 @@ mod phases;
 mod rate_limit;
 mod rules;
 mod servers;
+mod service;
 mod sharing;
 mod trial;
 
 pub(super) use idle::idle_settings;
+pub(super) use rules::name as check_name;
 use rules::{Checked, Written, count, name, names, require};
 pub(super) use servers::same_server;
 pub(super) use trial::Trial;
 
-use super::{Scenario, limits};
+use super::{Deployment, Scenario, limits};
 
 /// All that does not depend on the entry of `mitigations`.
 pub(super) fn scenario(scenario: &Scenario, written: Written) -> Checked {
@@ -44,8 +46,16 @@ pub(super) fn scenario(scenario: &Scenario, written: Written) -> Checked {
 /// All that depends on the entry.
 pub(super) fn trial(trial: &Trial, written: Written) -> Checked {
     mitigation::check(trial, written)?;
+    let Trial { scenario, entry, .. } = *trial;
+    require!(
+        scenario.redis.topology != Some(Deployment::Endpoint)
+            || trial.mitigation().replicas.is_none(),
+        "mitigations.{entry}.replicas",
+        "an endpoint leads only to the primary; use `topology: sentinel`, or leave the trial out"
+    );
     sharing::read_only(trial)?;
     sharing::sliced(trial)?;
     faults::check(trial)?;
+    service::check(trial)?;
     trial.has_capacity()
 }

@@ -21,7 +21,7 @@ macro_rules! require {
 }
 pub(super) use require;
 
-pub(super) type Checked = Result<(), Problem>;
+pub type Checked = Result<(), Problem>;
 
 /// Tells whether the setting at a path was written, rather than left to its default.
 pub(super) type Written<'a> = &'a dyn Fn(&str) -> bool;
@@ -70,7 +70,7 @@ pub(super) fn rate(path: &str, rate: Rate, capacity: Option<f64>) -> Checked {
     Ok(())
 }
 
-pub(super) fn name(path: &str, name: &str) -> Checked {
+pub fn name(path: &str, name: &str) -> Checked {
     let most = limits::NAME_LENGTH;
     let fits = !name.trim().is_empty() && name.chars().count() <= most;
     require!(fits, "{path}", "a name has 1 to {most} characters");

@@ -4,10 +4,14 @@ use rustls::pki_types::ServerName;
 
 use super::rules::{Checked, lasts, require, within};
 use crate::base::units::{LONGEST_KEY, Share};
-use crate::scenario::{Apps, ByteSize, Kind, Origin, Redis, Scenario, limits};
+use crate::scenario::{
+    Apps, ByteSize, DOWN_AFTER, Deployment, Kind, Origin, Redis, SENTINEL_SETTINGS, Scenario,
+    limits,
+};
 
 pub fn check(scenario: &Scenario) -> Checked {
     redis(&scenario.redis)?;
+    topology(&scenario.redis)?;
     apps(&scenario.apps)?;
     let Some(settings) = &scenario.origin else { return Ok(()) };
     require!(
@@ -35,6 +39,7 @@ pub fn same_server(base: &Redis, changed: &Redis) -> Checked {
     let of_the_lab = [
         ("shards", changed.shards == base.shards),
         ("replicas", changed.replicas == base.replicas),
+        ("topology", changed.topology == base.topology),
         ("limits.cpu", changed.limits.cpu == base.limits.cpu),
         ("config", changed.config == base.config),
     ];
@@ -88,6 +93,38 @@ fn redis(redis: &Redis) -> Checked {
     Ok(())
 }
 
+fn topology(redis: &Redis) -> Checked {
+    let at = "redis.topology";
+    if let Some(url) = &redis.url {
+        require!(
+            url.sentinel.is_none() || redis.topology != Some(Deployment::Endpoint),
+            "{at}",
+            "the URL names Sentinels, which are no endpoint; remove it"
+        );
+        return Ok(());
+    }
+    match redis.topology {
+        Some(Deployment::Cluster) => {
+            require!(redis.shards > 1, "{at}", "a cluster has several shards; set `redis.shards`");
+        }
+        Some(Deployment::Sentinel | Deployment::Endpoint) => {
+            require!(redis.shards == 1, "{at}", "it has one shard; remove `redis.shards`");
+        }
+        None => {}
+    }
+    for name in SENTINEL_SETTINGS {
+        let Some(value) = redis.config.get(name) else { continue };
+        let (applies, needs) = match name {
+            DOWN_AFTER => (redis.has_standby(), "`sentinel` or `endpoint`"),
+            _ => (redis.topology == Some(Deployment::Sentinel), "`sentinel`"),
+        };
+        require!(applies, "redis.config.{name}", "it needs a `redis.topology` of {needs}");
+        let path = format!("redis.config.{name}");
+        within(&path, value.parse().unwrap_or(u64::MAX), 1..=limits::DURATION.as_secs() * 1000)?;
+    }
+    Ok(())
+}
+
 fn apps(apps: &Apps) -> Checked {
     within("apps.instances", apps.instances, 1..=limits::APPS)?;
     within("apps.connections", apps.connections, 1..=limits::CONNECTIONS)?;
@@ -100,6 +137,7 @@ fn apps(apps: &Apps) -> Checked {
     );
     within("apps.pipeline", apps.pipeline, 1..=limits::PIPELINE)?;
     lasts("apps.timeout", apps.timeout)?;
+    apps.http_timeout.map_or(Ok(()), |time| lasts("apps.http_timeout", time))?;
     within("apps.retry.attempts", apps.retry.attempts, 1..=limits::ATTEMPTS)?;
     within("apps.workers", apps.workers.unwrap_or(1), 1..=u32::MAX)
 }

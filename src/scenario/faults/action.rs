@@ -146,11 +146,9 @@ impl Action {
             Self::Freeze(node) => {
                 FaultNeeds { promotion: Promotion::AfterNodeTimeout, ..on(node, Members::Any) }
             }
-            Self::Failover(node) => FaultNeeds {
-                cluster: true,
-                promotion: Promotion::AtOnce,
-                ..on(node, Members::FirstReplica)
-            },
+            Self::Failover(node) => {
+                FaultNeeds { promotion: Promotion::AtOnce, ..on(node, Members::FirstReplica) }
+            }
             Self::ReplicationLag(node) => on(node, Members::Replicas),
             Self::MigrateSlot => {
                 FaultNeeds { cluster: true, ..on(NodeRef::HotPrimary, Members::Primary) }

@@ -15,7 +15,7 @@ use crate::base::spelling::Range;
 use crate::base::{ServerUrl, hide_passwords};
 use crate::scenario::error::Problem;
 use crate::scenario::{
-    Error, Group, Mitigation, Pattern, Phase, Redis, Scenario, Trace, config, limits,
+    ByteSize, Error, Group, Mitigation, Pattern, Phase, Redis, Scenario, Trace, config, limits,
 };
 
 /// The traces read so far, so that all trials share one copy of each.
@@ -61,6 +61,9 @@ impl Draft<'_> {
 
     fn complete_redis(&self, redis: &mut Redis) -> Result<(), Problem> {
         redis.url = redis.url.take().map(ServerUrl::or_password_from_env);
+        if redis.has_standby() && !self.has("redis.replicas") {
+            redis.replicas = 1;
+        }
         for (name, value) in &mut redis.config {
             *value = config::for_server(name, value).map_err(|message| {
                 Problem::new(message).inside(name).inside("config").inside("redis")
@@ -97,6 +100,10 @@ impl Draft<'_> {
         }
         if group.pattern.tail.is_none() && !self.has(&format!("{at}.count")) {
             group.count = 1;
+        }
+        if let Some(value) = group.value.as_ref().filter(|_| !self.has(&format!("{at}.size"))) {
+            let size = ByteSize::b(value.size(group.count));
+            group.size = Range::exactly(size.max(limits::MIN_VALUE_SIZE));
         }
         if !self.has(&format!("{at}.name")) {
             group.name = group.pattern.stem();

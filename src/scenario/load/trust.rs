@@ -49,7 +49,7 @@ impl Draft<'_> {
         let map = self.root.at("redis.address_map").map_or(&[][..], YamlNode::entries);
         let mapped = map.iter().filter(|(_, to)| is_in_file(to));
         let mapped = mapped.filter_map(|(_, to)| to.text()?.parse::<Address>().ok());
-        let named = url_in_file.then(|| url.address.clone()).into_iter().chain(mapped);
+        let named = url.addresses().filter(|_| url_in_file).cloned().chain(mapped);
         // Other users of this machine can read a command line anyway.
         let from_flag = url.password.is_some() && !url_in_file;
         named

@@ -9,6 +9,8 @@ use super::active::{ActiveFault, ActiveFaults};
 use crate::app::origin::Origin;
 use crate::base::units::Share;
 use crate::client::{Batch, Cluster, MadeKeys, Node};
+use crate::scenario::Rebuild;
+use crate::target::Target;
 use crate::target::lab::Lab;
 use crate::workload::keyspace::{Key, Keyspace};
 
@@ -44,7 +46,28 @@ pub struct FaultState {
     pub(super) over: watch::Sender<bool>,
 }
 
-impl FaultContext<'_> {
+impl<'a> FaultContext<'a> {
+    /// For a process that has loaded the keys, and has no origin.
+    pub fn new(
+        target: &'a Target<'_>,
+        hottest: Key,
+        restarts: &'a broadcast::Sender<Share>,
+    ) -> Self {
+        Self {
+            lab: target.lab.as_ref(),
+            cluster: &target.cluster,
+            batch: &target.batch,
+            keyspace: target.keyspace(),
+            made: target.made.as_deref(),
+            loaded: true,
+            hottest,
+            origin: None,
+            logical_expiry: target.plan.mitigation.rebuild == Some(Rebuild::LogicalExpiry),
+            restarts,
+            state: FaultState::default(),
+        }
+    }
+
     pub(super) fn is_dead(&self, node: &Node) -> bool {
         self.state.active.on(node.id).contains(&ActiveFault::Dead)
     }

@@ -22,8 +22,13 @@ pub async fn inject(replica: Server<'_>) -> Result<Effect<'_>, Error> {
 
 async fn promote(replica: &Node, primary: &Node, context: &FaultContext<'_>) -> Result<(), Error> {
     let _turn = context.state.election.lock().await;
-    // The orderly way needs the primary's help, and then a majority that two shards cannot give.
     let is_silent = silent(primary, context);
+    if let Some(lab) = context.lab.filter(|_| !context.cluster.topology().is_cluster()) {
+        lab.fail_over(&replica.address, is_silent, context.cluster).await?;
+        context.cluster.request_refresh();
+        return Ok(());
+    }
+    // The orderly way needs the primary's help, and then a majority that two shards cannot give.
     let promotion = async {
         if !is_silent {
             until(replica, "master_link_status", "up").await?;
@@ -78,8 +83,10 @@ async fn await_voters(replica: &Node, context: &FaultContext<'_>) -> Result<(), 
 async fn await_links(context: &FaultContext<'_>) -> Result<(), Error> {
     let (silent, live): (Vec<_>, Vec<_>) =
         context.cluster.nodes().into_iter().partition(|node| silent(node, context));
+    let lab = context.lab.ok_or(Error::NotOurs)?;
     let is_unsettled = |line: &str| {
-        let excused = silent.iter().any(|node| line.contains(&format!(" {}@", node.address)));
+        let mut announced = silent.iter().map(|node| lab.public_address(&node.address));
+        let excused = announced.any(|address| line.contains(&format!(" {address}@")));
         !excused && (line.contains("disconnected") || line.contains("handshake"))
     };
     // Twice over, because a node learns only a moment later that the other end dropped a link.

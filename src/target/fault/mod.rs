@@ -23,11 +23,11 @@ mod slow_origin;
 
 use std::sync::Arc;
 
+pub use context::FaultContext;
 use context::Server;
-pub use context::{FaultContext, FaultState};
 use effect::Effect;
 pub use error::Error;
-pub use schedule::{Injected, run_schedule};
+pub use schedule::{Injected, run_one, run_schedule};
 
 use crate::client::Node;
 use crate::scenario::{Action, Fault};

@@ -48,6 +48,11 @@ pub async fn run_schedule(
     injected
 }
 
+/// Applies the scenario's fault of this `number` now. One that lasts with no `for` never returns.
+pub async fn run_one(number: usize, fault: &Fault, context: &FaultContext<'_>) -> Injected {
+    Scheduler { context, start: CachedInstant::now() }.run(number, fault).await
+}
+
 struct Scheduler<'a> {
     context: &'a FaultContext<'a>,
     start: CachedInstant,
@@ -61,9 +66,11 @@ enum Ending {
 
 impl Scheduler<'_> {
     async fn run_schedule(&self, number: usize, fault: &Fault) -> Option<Injected> {
-        if !self.reach(Some(self.start + fault.at)).await {
-            return None;
-        }
+        let is_due = self.reach(Some(self.start + fault.at)).await;
+        if is_due { Some(self.run(number, fault).await) } else { None }
+    }
+
+    async fn run(&self, number: usize, fault: &Fault) -> Injected {
         let start = CachedInstant::now();
         let see_through = async |node| {
             let applied = inject(number, &fault.action, node, self.context);
@@ -80,13 +87,13 @@ impl Scheduler<'_> {
         let lasted = parts.iter().any(|part| matches!(part, Ok(Ending::WithTheTrial)));
         left_dead.retain(|node| lasted && self.context.is_dead(node));
         let failure = parts.into_iter().find_map(Result::err).map(|error| error.to_string());
-        Some(Injected {
+        Injected {
             label: fault.action.to_string(),
             start,
             end: (!lasted).then(CachedInstant::now),
             failure,
             left_dead: left_dead.iter().map(|node| node.id).collect(),
-        })
+        }
     }
 
     /// Waits for the time to undo `effect`, and undoes it.

@@ -7,6 +7,7 @@ use rand::distr::{Alphanumeric, SampleString};
 
 use super::{Binary, Error};
 use crate::base::{Address, Secret, ServerUrl};
+use crate::scenario::{Deployment, SENTINEL_SETTINGS};
 
 /// Servers take these only as they start. All others go through CONFIG SET, where a value cannot
 /// carry a second directive.
@@ -39,6 +40,19 @@ cluster-migration-barrier 1000
 const CLUSTER_BEHAVIOUR: [(&str, &str); 2] =
     [("cluster-replica-validity-factor", "0"), ("cluster-require-full-coverage", "no")];
 
+/// As in most deployments, anyone may ask a Sentinel for the primary. Only the lab may command it.
+const SENTINEL: &str = "
+bind 127.0.0.1
+user default on nopass &* +ping +auth +hello +client +role +info +subscribe +psubscribe \
++sentinel|get-master-addr-by-name +sentinel|master +sentinel|masters +sentinel|replicas \
++sentinel|slaves +sentinel|sentinels
+";
+
+/// The user as which replicas and Sentinels log in, by which a relay knows them from apps.
+pub(super) const PEER: &str = "hotshard-peer";
+/// The Sentinels' name for the primary.
+pub(super) const PRIMARY_NAME: &str = "mymaster";
+
 /// The file in which a cluster node remembers who it is.
 pub(super) const IDENTITY_FILE: &str = "nodes.conf";
 
@@ -46,7 +60,7 @@ pub(super) const IDENTITY_FILE: &str = "nodes.conf";
 const NODE_TIMEOUT: &str = "15000";
 
 /// The servers to start.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Spec {
     /// One is a standalone server; more are a cluster.
     pub shards: u32,
@@ -54,6 +68,16 @@ pub struct Spec {
     pub replicas: u32,
     /// Allow-listed settings, as CONFIG SET takes them.
     pub config: BTreeMap<String, String>,
+    pub topology: Option<Deployment>,
+    /// Whether each node announces a relay in place of its own port.
+    pub relayed: bool,
+}
+
+/// What a process starts as. `primary` is the port that it follows or watches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    Server { primary: Option<u16> },
+    Sentinel { primary: u16 },
 }
 
 #[derive(Debug)]
@@ -92,6 +116,7 @@ impl Config {
             database: 0,
             lone_word: false,
             env_password: None,
+            sentinel: None,
         }
     }
 
@@ -99,11 +124,47 @@ impl Config {
         self.spec.shards > 1
     }
 
-    /// The file that a node starts from. `primary` is the port that a standalone replica follows.
-    pub fn file(&self, port: u16, primary: Option<u16>) -> String {
+    /// An endpoint is a relay itself, and the only one that its clients need.
+    pub fn has_relays(&self) -> bool {
+        self.spec.relayed && self.spec.topology != Some(Deployment::Endpoint)
+    }
+
+    /// The file that a process starts from.
+    pub fn file(&self, start: Start, port: u16, announced: u16) -> String {
+        let text = match start {
+            Start::Server { primary } => self.server_file(primary, announced),
+            Start::Sentinel { primary } => self.sentinel_file(primary),
+        };
+        format!("port {port}\n{text}")
+    }
+
+    fn peer(&self) -> String {
+        format!("user {PEER} on >{} ~* &* +@all\n", self.password())
+    }
+
+    fn sentinel_file(&self, primary: u16) -> String {
         let password = self.password();
-        let mut text = format!("port {port}\nrequirepass {password}\nmasterauth {password}");
+        let mut text = format!("{SENTINEL}{}", self.peer());
+        text += &format!("sentinel monitor {PRIMARY_NAME} 127.0.0.1 {primary} 2\n");
+        text += &format!("sentinel sentinel-user {PEER}\nsentinel sentinel-pass {password}\n");
+        let login = [("auth-user", PEER), ("auth-pass", password)];
+        let settings = self.scenario().filter(|(name, _)| SENTINEL_SETTINGS.contains(name));
+        let lines = login.into_iter().chain(settings);
+        text.extend(lines.map(|(name, value)| format!("sentinel {name} {PRIMARY_NAME} {value}\n")));
+        text
+    }
+
+    fn server_file(&self, primary: Option<u16>, announced: u16) -> String {
+        let password = self.password();
+        let mut text = format!("requirepass {password}\nmasterauth {password}");
         text += EVERY_NODE;
+        if self.has_relays() || self.spec.topology == Some(Deployment::Sentinel) {
+            text += &format!("{}masteruser {PEER}\n", self.peer());
+        }
+        if self.has_relays() {
+            text += &format!("cluster-announce-port {announced}\n");
+            text += &format!("replica-announce-port {announced}\n");
+        }
         if self.is_cluster() {
             text += CLUSTER_NODE;
             text.extend(CLUSTER_BEHAVIOUR.map(|(name, value)| format!("{name} {value}\n")));
@@ -120,7 +181,8 @@ impl Config {
             settings.push(("cluster-replica-no-failover", "no"));
             settings.push(("cluster-node-timeout", NODE_TIMEOUT));
         }
-        settings.extend(self.scenario().filter(|(name, _)| !START_ONLY.contains(name)));
+        let is_later = |name| !START_ONLY.contains(&name) && !SENTINEL_SETTINGS.contains(&name);
+        settings.extend(self.scenario().filter(|&(name, _)| is_later(name)));
         settings
     }
 

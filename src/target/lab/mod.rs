@@ -3,11 +3,13 @@
 mod binary;
 mod cluster;
 mod config;
+mod endpoint;
 mod error;
 mod node;
-mod port;
 mod quota;
 mod reference;
+mod relay;
+mod sentinel;
 mod server;
 mod wait;
 
@@ -16,8 +18,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub use binary::Binary;
-use config::Config;
 pub use config::Spec;
+use config::{Config, PRIMARY_NAME, Start};
+use endpoint::Endpoint;
 pub use error::Error;
 use futures_util::future::try_join_all;
 use node::LabNode;
@@ -27,8 +30,9 @@ use redis::{Cmd, FromRedisValue};
 
 use crate::base::os::Scratch;
 use crate::base::units::Share;
-use crate::base::{Address, ServerUrl};
-use crate::client::{ReplicaRole, await_replicas};
+use crate::base::{Address, SentinelUrl, ServerUrl};
+use crate::client::{Cluster, ReplicaRole, await_replicas};
+use crate::scenario::Deployment;
 
 /// Running servers, on loopback, behind a random password. Dropping it, or the death of this
 /// process, ends them and removes their files.
@@ -37,6 +41,8 @@ use crate::client::{ReplicaRole, await_replicas};
 pub struct Lab {
     // Fields drop in this order: the quota lets go of the nodes before their folder is removed.
     quota: Mutex<Option<Quota>>,
+    sentinels: Vec<LabNode>,
+    endpoint: Option<Endpoint>,
     nodes: Vec<LabNode>,
     config: Arc<Config>,
     _folder: Scratch,
@@ -48,7 +54,7 @@ impl Lab {
     pub async fn start(binary: &Binary, spec: &Spec) -> Result<Self, Error> {
         let config = Arc::new(Config::new(binary, spec)?);
         let folder = Scratch::new("hotshard-lab-").map_err(Error::io("make a temporary folder"))?;
-        let launch = |primary| LabNode::launch(&config, folder.path(), primary);
+        let launch = |primary| LabNode::launch(&config, folder.path(), Start::Server { primary });
 
         let mut nodes = Vec::new();
         if config.is_cluster() {
@@ -57,17 +63,64 @@ impl Lab {
             cluster::form(&nodes, spec.shards as usize).await?;
         } else {
             nodes.push(launch(None).await?);
-            let primary = Some(nodes[0].port());
+            let primary = Some(nodes[0].announced_port());
             nodes.extend(try_join_all((0..spec.replicas).map(|_| launch(primary))).await?);
         }
         catch_up(&nodes).await?;
         try_join_all(nodes.iter().map(LabNode::tune)).await?;
-        Ok(Self { quota: Mutex::default(), nodes, config, _folder: folder })
+        let (mut sentinels, mut endpoint) = (Vec::new(), None);
+        match spec.topology {
+            Some(Deployment::Sentinel) => {
+                sentinels = sentinel::start(&config, folder.path(), &nodes).await?
+            }
+            Some(Deployment::Endpoint) => endpoint = Some(Endpoint::new(&nodes[0])?),
+            Some(Deployment::Cluster) | None => {}
+        }
+        Ok(Self { quota: Mutex::default(), sentinels, endpoint, nodes, config, _folder: folder })
     }
 
-    /// The first primary, with the password that all nodes share.
+    /// The Sentinels, or else the first primary, with the password that all nodes share.
     pub fn url(&self) -> ServerUrl {
-        self.config.url(self.nodes[0].address())
+        let Some((first, others)) = self.sentinels.split_first() else {
+            return self.config.url(self.nodes[0].address());
+        };
+        let others = others.iter().map(LabNode::address).collect();
+        let sentinel = Some(SentinelUrl { others, name: PRIMARY_NAME.into() });
+        ServerUrl { sentinel, ..self.config.url(first.address()) }
+    }
+
+    /// Where real clients reach a node: at the endpoint, at its relay, or at its own address.
+    pub fn public_address(&self, address: &Address) -> Address {
+        let endpoint = self.endpoint.as_ref().map(|endpoint| endpoint.relay.port());
+        Address::loopback(endpoint.unwrap_or(self.node(address).announced_port()))
+    }
+
+    /// From the address that each node announces to its own. hotshard goes around the relays.
+    pub fn address_map(&self) -> BTreeMap<Address, Address> {
+        let pair = |node: &LabNode| (Address::loopback(node.announced_port()), node.address());
+        self.nodes.iter().map(pair).collect()
+    }
+
+    /// From now on, a connection through a relay crosses the link that `cluster` has to its node.
+    pub fn share_links(&self, cluster: &Cluster) {
+        self.endpoint.iter().for_each(|endpoint| self.lead_to(endpoint, 0, cluster));
+        for known in cluster.nodes() {
+            let node = self.node(&known.address);
+            node.relay.iter().for_each(|relay| relay.lead_to(node.port(), Some(known.clone())));
+        }
+    }
+
+    /// Promotes a replica of a shard that is in no cluster: the one at `to`, unless Sentinels choose.
+    pub async fn fail_over(
+        &self,
+        to: &Address,
+        is_primary_silent: bool,
+        cluster: &Cluster,
+    ) -> Result<(), Error> {
+        match &self.endpoint {
+            Some(it) => self.fail_over_endpoint(it, to, is_primary_silent, cluster).await,
+            None => self.fail_over_by_sentinel().await,
+        }
     }
 
     /// The nodes as they were started: each shard's primary, then each shard's first replica, and
@@ -138,7 +191,7 @@ impl Lab {
 
     /// The first node that has died without being killed.
     pub fn crashed(&self) -> Option<Error> {
-        self.nodes.iter().find_map(LabNode::crashed)
+        self.nodes.iter().chain(&self.sentinels).find_map(LabNode::crashed)
     }
 
     fn quota(&self) -> MutexGuard<'_, Option<Quota>> {
@@ -146,8 +199,12 @@ impl Lab {
     }
 
     fn node(&self, address: &Address) -> &LabNode {
-        let node = self.nodes.iter().find(|node| node.address() == *address);
-        node.unwrap_or_else(|| panic!("{address} is not a node of this lab"))
+        &self.nodes[self.index_of(address)]
+    }
+
+    fn index_of(&self, address: &Address) -> usize {
+        let index = self.nodes.iter().position(|node| node.address() == *address);
+        index.unwrap_or_else(|| panic!("{address} is not a node of this lab"))
     }
 }
 
@@ -157,7 +214,7 @@ async fn catch_up(nodes: &[LabNode]) -> Result<(), Error> {
     let roles = try_join_all(alive.iter().map(|node| node.explain(node.admin.role()))).await?;
     for primary in &alive {
         let follows = |role: &Option<ReplicaRole>| {
-            role.as_ref().is_some_and(|it| it.primary_port == primary.port())
+            role.as_ref().is_some_and(|it| it.primary_port == primary.announced_port())
         };
         let replicas = alive.iter().zip(&roles).filter(|(_, role)| follows(role));
         let replicas: Vec<_> = replicas.map(|(node, _)| &node.admin).collect();

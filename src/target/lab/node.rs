@@ -9,12 +9,13 @@ use std::sync::Arc;
 
 use redis::{Cmd, FromRedisValue, cmd};
 
-use super::config::{Config, IDENTITY_FILE, refusal};
-use super::port::Port;
+use super::config::{Config, IDENTITY_FILE, PEER, Start, refusal};
+use super::relay::Relay;
 use super::server::Server;
 use super::{Error, wait};
 use crate::base::Address;
-use crate::base::os::Process;
+use crate::base::os::{Port, Process};
+use crate::base::text::last_lines;
 use crate::client::{self, Connector, Node};
 use crate::scenario::Tls;
 
@@ -22,7 +23,6 @@ pub(super) const HOST: &str = "127.0.0.1";
 
 const CONFIG_FILE: &str = "server.conf";
 const LOG_FILE: &str = "server.log";
-const LOG_LINES_SHOWN: usize = 8;
 
 /// Another program can take a port between our check and the server's own bind.
 const PORT_TRIES: usize = 5;
@@ -33,24 +33,23 @@ pub(super) struct LabNode {
     port: Port,
     folder: PathBuf,
     config: Arc<Config>,
-    /// The port that a standalone replica follows.
-    primary: Option<u16>,
+    start: Start,
+    pub relay: Option<Relay>,
 }
 
 impl LabNode {
     /// Starts a server on a free port, in a folder of its own under `parent`.
-    pub async fn launch(
-        config: &Arc<Config>,
-        parent: &Path,
-        primary: Option<u16>,
-    ) -> Result<Self, Error> {
+    pub async fn launch(config: &Arc<Config>, parent: &Path, start: Start) -> Result<Self, Error> {
         let mut tries = 1;
         loop {
             let port = Port::claim().map_err(Error::io("find a free port"))?;
             let folder = parent.join(port.number.to_string());
-            let address = Address::Tcp { host: HOST.to_owned(), port: port.number };
-            let connector =
-                Connector::new(config.url(address.clone()), &Tls::default(), BTreeMap::new())?;
+            let address = Address::loopback(port.number);
+            let is_sentinel = matches!(start, Start::Sentinel { .. });
+            let mut url = config.url(address.clone());
+            url.username = is_sentinel.then(|| PEER.to_owned());
+            let connector = Connector::new(url, &Tls::default(), BTreeMap::new())?;
+            let relay = (config.has_relays() && !is_sentinel).then(|| Relay::start(port.number));
             let admin = Node::alone(connector.into(), address);
             let node = Self {
                 admin,
@@ -58,7 +57,8 @@ impl LabNode {
                 port,
                 folder,
                 config: config.clone(),
-                primary,
+                start,
+                relay: relay.transpose().map_err(Error::io("start a relay"))?,
             };
             match node.boot().await {
                 Err(_) if tries < PORT_TRIES && node.log().contains("already in use") => tries += 1,
@@ -93,6 +93,11 @@ impl LabNode {
         self.port.number
     }
 
+    /// The port that it tells others to use.
+    pub fn announced_port(&self) -> u16 {
+        self.relay.as_ref().map_or(self.port(), Relay::port)
+    }
+
     pub fn address(&self) -> Address {
         self.admin.address.clone()
     }
@@ -123,12 +128,17 @@ impl LabNode {
         }))
     }
 
+    fn is_sentinel(&self) -> bool {
+        matches!(self.start, Start::Sentinel { .. })
+    }
+
     async fn boot(&self) -> Result<(), Error> {
         let log = self.prepare_folder().map_err(Error::io("write a server's files"))?;
         self.server.adopt(self.spawn(log).map_err(Error::io("run the server"))?);
         // The log, and not a ping: until it is ready, the port may be some other program's.
+        let ready = if self.is_sentinel() { "+monitor" } else { "eady to accept" };
         wait::until("a server to start", || async {
-            self.crashed().map_or_else(|| Ok(self.log().contains("eady to accept")), Err)
+            self.crashed().map_or_else(|| Ok(self.log().contains(ready)), Err)
         })
         .await
     }
@@ -144,7 +154,8 @@ impl LabNode {
         if let Ok(identity) = identity {
             fs::write(self.folder.join(IDENTITY_FILE), identity)?;
         }
-        fs::write(self.folder.join(CONFIG_FILE), self.config.file(self.port(), self.primary))?;
+        let settings = self.config.file(self.start, self.port(), self.announced_port());
+        fs::write(self.folder.join(CONFIG_FILE), settings)?;
         File::create(self.folder.join(LOG_FILE))
     }
 
@@ -152,6 +163,7 @@ impl LabNode {
         Process::spawn(
             Command::new(self.config.program())
                 .arg(CONFIG_FILE)
+                .args(self.is_sentinel().then_some("--sentinel"))
                 .current_dir(&self.folder)
                 // Newer servers refuse to start under a locale that is not installed.
                 .env("LC_ALL", "C")
@@ -166,10 +178,4 @@ impl LabNode {
         let log = fs::read(self.folder.join(LOG_FILE)).unwrap_or_default();
         String::from_utf8_lossy(&log).replace(self.config.password(), "***")
     }
-}
-
-fn last_lines(log: &str) -> String {
-    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).collect();
-    let shown = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
-    format!("  {}", if shown.is_empty() { "(empty)".to_owned() } else { shown.join("\n  ") })
 }

@@ -6,6 +6,7 @@ mod names;
 mod slot;
 mod stamp;
 mod template;
+mod text;
 
 use foldhash::HashMap;
 pub use key::{Id, Key, Part, RedisKey};
@@ -13,6 +14,7 @@ pub use layout::{EvenShards, Layout, SlotMap};
 pub use slot::Slot;
 pub use stamp::Stamp;
 use template::{NameTemplate, own_name};
+pub use text::version_in;
 
 use crate::scenario::{Group, HotKey, Kind, Mitigation, Scenario};
 
@@ -26,6 +28,7 @@ pub struct Keyspace {
     /// For each group, the ids within its `count` that are hot, in order, with their keys.
     hot_ids: Vec<Vec<(u64, Key)>>,
     hot_by_name: HashMap<Vec<u8>, Key>,
+    has_text_values: bool,
 }
 
 #[derive(Debug)]
@@ -59,6 +62,7 @@ impl Keyspace {
             hot: Vec::new(),
             hot_ids: vec![Vec::new(); scenario.keys.len()],
             hot_by_name: HashMap::default(),
+            has_text_values: mitigation.service.is_some(),
         };
         for hot in scenario.hot_keys() {
             let name =

@@ -38,7 +38,7 @@ fn play(
     let redis = &scenario.redis;
     let (shards, replicas, config) = (redis.shards, redis.replicas, redis.config.clone());
     let test = async {
-        let spec = Spec { shards, replicas, config };
+        let spec = Spec { shards, replicas, config, ..Spec::default() };
         let lab = Lab::start(&binary(), &spec).await.unwrap();
         let nodes = lab.addresses();
         let home = &nodes[shards as usize - 1];

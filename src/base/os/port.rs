@@ -15,7 +15,7 @@ const TRIES: usize = 200;
 
 /// A TCP port that was free, as was its bus port.
 #[derive(Debug)]
-pub(super) struct Port {
+pub struct Port {
     pub number: u16,
     /// The UDP port of the same number is a lock that other labs respect. It keeps them off this
     /// port before the server has started and while it is dead.
