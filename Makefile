@@ -4,11 +4,18 @@ TOOLS := $(CURDIR)/target/tools
 # The lab and its faults are also tested on these, besides the server on PATH.
 OTHER_SERVERS := "$(TOOLS)/redis/bin/redis-server" "$(TOOLS)/valkey/bin/valkey-server"
 
-.PHONY: demo unit test test-all bench server
+.PHONY: demo demo-service unit test test-all bench server
 
 # Replays a flash sale under five mitigations, and draws the report.
 demo: server
 	cargo run --release --locked -- run flash-sale
+
+# Puts a small real service through a sale, without its cache and with it.
+demo-service: server
+	.ci/install shop
+	cargo run --release --locked -- run examples/shop/sale.yaml --only before,after \
+		--service before='L1_TTL=0 "$(TOOLS)/python/bin/python" examples/shop/shop.py' \
+		--service after='L1_TTL=1 "$(TOOLS)/python/bin/python" examples/shop/shop.py'
 
 # Needs no server.
 unit:
@@ -23,11 +30,11 @@ test: server unit
 # The tests that need more, and all that they need. Debian keeps servers in /usr/sbin.
 test-all:
 	.ci/install
-	PATH="$$PATH:/usr/sbin" cargo test --locked --test full -- --skip built_ins::
-	cargo test --locked --test full --release -- --test-threads 1 built_ins::
+	PATH="$$PATH:/usr/sbin" cargo test --locked --test full -- --skip built_ins:: --skip shop::
+	cargo test --locked --test full --release -- --test-threads 1 built_ins:: shop::
 	for server in $(OTHER_SERVERS); do \
 		"$$server" --version && \
-		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- --test-threads 4 lab:: faults:: || exit; \
+		HOTSHARD_TEST_SERVER="$$server" cargo test --locked --test it -- --test-threads 4 lab:: faults:: topologies:: || exit; \
 	done
 	tests/ship/package.sh
 	tests/ship/docker.sh

@@ -1,10 +1,11 @@
 //! One workload, and the servers that are ready for it.
 
+use std::process::Command;
 use std::time::Duration;
 
 use tempfile::TempDir;
 
-use crate::measure::{SERVER_CORE, on_core};
+use crate::measure::{SERVER_CORE, Speed, on_core, steady_speed};
 use crate::support::{PlainServer, free_port, wait_until};
 
 /// No more keys than this are loaded; the rest of a larger keyspace miss, for every tool alike.
@@ -88,9 +89,10 @@ impl Servers {
         })
     }
 
-    /// The GETs and SETs that the nodes have run, by their own count.
-    pub fn requests(&self) -> u64 {
-        self.nodes.iter().map(|node| node.calls("get") + node.calls("set")).sum()
+    /// By the GETs and SETs that the nodes count.
+    pub fn speed_of(&self, generator: Command, core: Option<usize>) -> Speed {
+        let calls = |command| self.nodes.iter().map(|node| node.calls(command)).sum::<u64>();
+        steady_speed(generator, core, || calls("get"), || calls("get") + calls("set"))
     }
 
     pub fn url(&self, load: &Load) -> String {

@@ -1,8 +1,9 @@
 //! `make bench`: the real binary beside its peers. Name sections to run only those:
-//! `cargo bench -- headline inputs paths commands`.
+//! `cargo bench -- headline inputs http paths commands`.
 
 mod bare;
 mod commands;
+mod http;
 mod load;
 mod measure;
 mod paths;
@@ -13,9 +14,10 @@ mod tools;
 
 use std::env;
 
-const SECTIONS: [(&str, fn()); 4] = [
+const SECTIONS: [(&str, fn()); 5] = [
     ("headline", peers::headline),
     ("inputs", peers::inputs),
+    ("http", http::all),
     ("paths", paths::all),
     ("commands", commands::all),
 ];

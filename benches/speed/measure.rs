@@ -5,10 +5,9 @@ use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
 use comfy_table::{Table, presets};
-use hotshard::internals::cpu_of;
+use hotshard::internals::{cpu_of, short};
 use rustix::process::Pid;
 
-use crate::load::Servers;
 use crate::support::wait_until;
 
 pub const SERVER_CORE: usize = 0;
@@ -24,18 +23,22 @@ pub struct Speed {
 }
 
 /// Starts a generator, waits until its load is steady, and sets the requests that the servers count
-/// against all the CPU time that it uses meanwhile.
-pub fn steady_speed(mut generator: Command, core: Option<usize>, servers: &Servers) -> Speed {
-    let gets = || servers.nodes.iter().map(|node| node.calls("get")).sum::<u64>();
-    let idle = gets();
+/// against all the CPU time that it uses meanwhile. `reads` leaves out what a preload sends.
+pub fn steady_speed(
+    mut generator: Command,
+    core: Option<usize>,
+    reads: impl Fn() -> u64,
+    requests: impl Fn() -> u64,
+) -> Speed {
+    let idle = reads();
     let mut child =
         on_core(core, || generator.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
     wait_until(|| {
         assert!(child.try_wait().unwrap().is_none(), "{generator:?} ended early");
-        gets() > idle + 100
+        reads() > idle + 1000
     });
     thread::sleep(SETTLE);
-    let read = || (servers.requests(), cpu_of(Pid::from_child(&child)).unwrap(), Instant::now());
+    let read = || (requests(), cpu_of(Pid::from_child(&child)).unwrap(), Instant::now());
     let before = read();
     thread::sleep(WINDOW);
     let after = read();
@@ -59,6 +62,18 @@ pub fn median(samples: impl IntoIterator<Item = f64>) -> f64 {
     let mut samples: Vec<_> = samples.into_iter().collect();
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
+}
+
+/// Each tool's median over the rounds, with the ratio of the first, which is hotshard, to it.
+pub fn beside_peers(rounds: &[Vec<Option<f64>>]) -> Vec<String> {
+    let of = |tool: usize| {
+        rounds.iter().map(|round| round[tool]).collect::<Option<Vec<_>>>().map(median)
+    };
+    let ours = of(0).expect("hotshard does all of the work");
+    let peer = |tool| {
+        of(tool).map_or("-".into(), |theirs| format!("{} ({:.2}x)", short(theirs), ours / theirs))
+    };
+    [short(ours)].into_iter().chain((1..rounds[0].len()).map(peer)).collect()
 }
 
 /// Processes that `start` starts stay on `core`, where the system allows that.

@@ -5,7 +5,7 @@ use hotshard::internals::{millis, percent, rate, short};
 use hotshard::results::Trial;
 
 use crate::load::{Load, Servers};
-use crate::measure::{GENERATOR_CORE, ROUNDS, median, on_core, show, steady_speed};
+use crate::measure::{GENERATOR_CORE, ROUNDS, median, on_core, show};
 use crate::support::run;
 use crate::tools::Tool;
 
@@ -74,7 +74,7 @@ pub fn all() {
 fn open_loop(servers: &Servers) {
     let memtier = Tool::Memtier
         .command(&LOAD, servers)
-        .map(|memtier| steady_speed(memtier, Some(GENERATOR_CORE), servers));
+        .map(|memtier| servers.speed_of(memtier, Some(GENERATOR_CORE)));
     let offered = memtier.map_or(1e6, |speed| speed.per_second.round());
     let row = |_| {
         let trial =

@@ -1,9 +1,7 @@
 //! hotshard beside the other generators, flat out, in interleaved rounds.
 
-use hotshard::internals::short;
-
 use crate::load::{Load, Servers};
-use crate::measure::{GENERATOR_CORE, ROUNDS, median, show, steady_speed};
+use crate::measure::{GENERATOR_CORE, ROUNDS, beside_peers, show};
 use crate::tools::Tool;
 
 const TITLE: &str = "Requests per CPU-second of the generator, and hotshard's ratio to each";
@@ -45,19 +43,10 @@ pub fn inputs() {
 fn row(name: &str, load: Load, tools: &[Tool], rounds: usize) -> Vec<String> {
     let (servers, core) =
         (Servers::ready_for(&load), (load.threads == 1).then_some(GENERATOR_CORE));
-    let speed = |tool: &Tool| {
-        Some(steady_speed(tool.command(&load, &servers)?, core, &servers).per_cpu_second)
-    };
+    let speed =
+        |tool: &Tool| Some(servers.speed_of(tool.command(&load, &servers)?, core).per_cpu_second);
     let rounds: Vec<Vec<_>> = (0..rounds).map(|_| tools.iter().map(speed).collect()).collect();
-    let of = |tool: usize| {
-        rounds.iter().map(|round| round[tool]).collect::<Option<Vec<_>>>().map(median)
-    };
-    let ours = of(0).expect("hotshard does all of the work");
-    let peer = |tool| {
-        of(tool).map_or("-".into(), |theirs| format!("{} ({:.2}x)", short(theirs), ours / theirs))
-    };
-    let row: Vec<_> =
-        [name.into(), short(ours)].into_iter().chain((1..tools.len()).map(peer)).collect();
+    let row = [vec![name.into()], beside_peers(&rounds)].concat();
     eprintln!("{}", row.join("  "));
     row
 }

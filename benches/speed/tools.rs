@@ -24,7 +24,7 @@ pub fn is_on_path(program: &str) -> bool {
 
 /// Says which peers there are.
 pub fn introduce() {
-    for program in ["redis-server", MEMTIER, REDIS_BENCHMARK, "redis-cli"] {
+    for program in ["redis-server", MEMTIER, REDIS_BENCHMARK, "redis-cli", "oha", "k6"] {
         match Command::new(program).arg("--version").output() {
             Ok(output) => println!(
                 "{}",

@@ -2,9 +2,7 @@
 
 use std::process::Command;
 
-use crate::support;
-
-const PYTHON: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/tools/python/bin/python");
+use crate::support::{self, PYTHON};
 
 const READER: &str = "
 import sys

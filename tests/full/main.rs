@@ -10,6 +10,7 @@ mod mysql;
 mod openssl;
 mod page;
 mod promtool;
+mod shop;
 #[path = "../support/mod.rs"]
 mod support;
 mod twemproxy;
