@@ -152,7 +152,8 @@ impl Trial {
     fn untested_staleness(&self, goal: &Slo, stats: &Stats) -> Option<Warning> {
         goal.staleness_ms?;
         let ttl_ms = self.setup.cached_for_ms;
-        if stats.ok == 0 || goal.missed(stats).any(|(clause, _)| clause == Clause::Staleness) {
+        let is_moot = |(clause, _)| matches!(clause, Clause::Success | Clause::Staleness);
+        if stats.ok == 0 || goal.missed(stats).any(is_moot) {
             None
         } else if stats.stale.is_none() {
             Some(Warning::StalenessUnknown)

@@ -128,10 +128,6 @@ impl Template {
         self.fill(count.to_string().as_bytes(), &[0; Self::VERSION_SIZE], &mut value);
         value.len() as u64
     }
-
-    pub fn has_version(&self) -> bool {
-        self.blanks.iter().any(|&(_, blank)| blank == Blank::Version)
-    }
 }
 
 impl Word for Template {

@@ -33,6 +33,7 @@ mod source;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod trial_plan;
 
 pub use apps::{Apps, OnError, OnWrite};
 pub use built_in::{BUILT_INS, BuiltIn};
@@ -50,12 +51,13 @@ pub use origin::Origin;
 pub use overrides::{Overrides, Slice};
 pub use pattern::Pattern;
 pub use phases::{Arrivals, Hot, Pace, Phase};
-pub use plan::{Plan, TrialPlan};
+pub use plan::Plan;
 pub use root::{HotKey, Scenario};
 pub use schema::json_schema;
 pub use service::Service;
 pub use slo::{Audience, Slo};
 pub use source::Source;
 pub use trace::Trace;
+pub use trial_plan::TrialPlan;
 
 pub use self::redis::{DOWN_AFTER, Deployment, Limits, Redis, SENTINEL_SETTINGS, Tls};

@@ -4,8 +4,7 @@ use super::error::Problem;
 use super::load::{self, Disclosure, Draft, Sweep, Traces};
 use super::overrides::Overrides;
 use super::{
-    ActsOn, Change, Deployment, Error, Fault, Mitigation, Redis, Scenario, Service, Source, check,
-    limits, service,
+    Change, Error, Mitigation, Redis, Scenario, Service, Source, TrialPlan, check, limits,
 };
 use crate::base::distinct;
 use crate::base::text::{quote, suggest};
@@ -21,64 +20,6 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// What the user must agree to before any server is reached.
     pub disclosures: Vec<Disclosure>,
-}
-
-#[derive(Clone, Debug)]
-pub struct TrialPlan {
-    /// The scenario with this entry's `set` and the swept value applied, and no other entry.
-    pub scenario: Scenario,
-    pub mitigation: Mitigation,
-    /// The value of `--sweep`, as typed.
-    pub swept: Option<String>,
-    /// What the entry's `set` changed.
-    pub changes: Vec<Change>,
-}
-
-impl TrialPlan {
-    pub fn unmitigated(scenario: &Scenario) -> Self {
-        Self {
-            scenario: scenario.clone(),
-            mitigation: Mitigation::default(),
-            swept: None,
-            changes: Vec::new(),
-        }
-    }
-
-    /// For `hotshard lab`. Also returns the faults that only a run can play.
-    pub fn for_own_tools(scenario: &Scenario) -> (Self, Vec<Fault>) {
-        let mut plan = Self::unmitigated(scenario);
-        plan.mitigation.name = "lab".into();
-        plan.mitigation.service = Some(Service::Elsewhere);
-        leave_to_service(&mut plan.scenario);
-        let needs_run = |fault: &mut Fault| {
-            matches!(fault.action.needs().acts_on, ActsOn::Origin | ActsOn::Apps)
-        };
-        let left_out = plan.scenario.faults.extract_if(.., needs_run).collect();
-        (plan, left_out)
-    }
-
-    /// Whether real clients use the servers, so that a limit or a fault of the link needs a relay.
-    pub fn needs_relays(&self) -> bool {
-        let limits = self.scenario.redis.limits;
-        let on_link = self.scenario.fault_needs().any(|it| matches!(it.acts_on, ActsOn::Links(_)));
-        self.mitigation.service.is_some()
-            && (on_link || limits.ops.is_some() || limits.bandwidth.is_some())
-    }
-
-    /// Whether only the servers can tell where the commands went.
-    pub fn is_counted_by_servers(&self) -> bool {
-        let redis = &self.scenario.redis;
-        self.mitigation.service.is_some()
-            || redis.url.is_none() && redis.topology == Some(Deployment::Endpoint)
-    }
-
-    /// Whether the keys that hotshard loads and audits are those that the requests reach. A service
-    /// that was running already knows neither the lab nor a prefix that is unique to the run.
-    pub fn shares_keys(&self) -> bool {
-        let redis = &self.scenario.redis;
-        !matches!(self.mitigation.service, Some(Service::Url(_)))
-            || redis.url.is_some() && (redis.prefix.is_some() || redis.read_only)
-    }
 }
 
 impl Plan {
@@ -111,7 +52,7 @@ impl Plan {
             show_scaled_phases(&mut scenario, &trials);
         }
         let mut notes = notes(&mut scenario);
-        notes.extend(distinct(trials.iter().flat_map(notes_on_service), PartialEq::eq));
+        notes.extend(distinct(trials.iter().flat_map(TrialPlan::notes), PartialEq::eq));
         let disclosures = draft.disclosures(&scenario.redis);
         Ok(Self { scenario, trials, notes, disclosures })
     }
@@ -127,7 +68,8 @@ impl Planner<'_> {
         let mut scenario = draft.resolve(&mut self.traces)?;
         scenario.scale(self.overrides.scale.unwrap_or(1.0));
         for flag in &self.overrides.services {
-            let entry = service::entry(flag)?;
+            let (name, service) = Service::parse(flag)?;
+            let entry = Mitigation { name, service: Some(service), ..Mitigation::default() };
             check::check_name("", &entry.name).map_err(|why| Error::new("--service", why))?;
             if scenario.mitigations.iter().any(|other| other.name == entry.name) {
                 let message = format!("another trial is named {}", quote(&entry.name));
@@ -190,11 +132,8 @@ impl Planner<'_> {
             }
         })?;
         let mitigation = scenario.mitigations.swap_remove(entry);
-        if mitigation.service.is_some() {
-            leave_to_service(&mut scenario);
-        }
         scenario.mitigations = vec![Mitigation { set: Default::default(), ..mitigation.clone() }];
-        Ok(TrialPlan { scenario, mitigation, swept: None, changes: differences })
+        Ok(TrialPlan { changes: differences, ..TrialPlan::new(scenario, mitigation) })
     }
 
     fn swept(
@@ -245,17 +184,6 @@ impl Planner<'_> {
     }
 }
 
-/// A real service has its own database and threads. Of the modelled apps, only the callers'
-/// patience is left: the sum of the two timeouts.
-fn leave_to_service(scenario: &mut Scenario) {
-    scenario.origin.iter_mut().for_each(|origin| origin.url = None);
-    let apps = &mut scenario.apps;
-    apps.workers = None;
-    if let Some(patience) = apps.http_timeout {
-        (apps.pool_timeout, apps.timeout) = (patience / 2, patience / 2);
-    }
-}
-
 /// In the order of the file, so that the first entry stays the "before".
 fn kept_entries(scenario: &Scenario, only: &[String]) -> Result<Vec<usize>, Error> {
     let names: Vec<_> = scenario.mitigations.iter().map(|entry| &entry.name).collect();
@@ -295,21 +223,4 @@ fn notes(scenario: &mut Scenario) -> Vec<String> {
         notes.push("`read_only` reads the values that are there: no `size` applies".to_owned());
     }
     notes
-}
-
-fn notes_on_service(trial: &TrialPlan) -> impl Iterator<Item = String> {
-    let TrialPlan { scenario, mitigation, .. } = trial;
-    let name = quote(&mitigation.name);
-    let apart = (!trial.shares_keys()).then(|| match scenario.redis.url {
-        None => format!("{name} does not use the lab. To see its Redis too, give that with --url"),
-        Some(_) => format!(
-            "{name} will not find hotshard's keys, unless it puts `redis.prefix` before its own. \
-             To load none, set `redis.read_only`"
-        ),
-    });
-    let is_running = matches!(mitigation.service, Some(Service::Url(_)));
-    let writes = scenario.keys.iter().any(|group| group.route(true).is_some());
-    let changes = (is_running && writes)
-        .then(|| format!("{name} is sent the writes in `keys.http`, which change its own data"));
-    apart.into_iter().chain(changes)
 }

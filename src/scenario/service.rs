@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::{Error, Mitigation};
+use super::Error;
 use crate::base::text::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,11 +15,12 @@ pub enum Service {
     Elsewhere,
 }
 
-/// The entry that `NAME=COMMAND` or `NAME=URL` adds.
-pub(super) fn entry(flag: &str) -> Result<Mitigation, Error> {
-    let refuse = |message: &str| Error::new("--service", message);
-    let is_name = |name: &str| !name.is_empty() && !name.contains([' ', '/', ',']);
-    let (name, rest) = flag
+impl Service {
+    /// `NAME=COMMAND` or `NAME=URL`.
+    pub(super) fn parse(flag: &str) -> Result<(String, Self), Error> {
+        let refuse = |message: &str| Error::new("--service", message);
+        let is_name = |name: &str| !name.is_empty() && !name.contains([' ', '/', ',']);
+        let (name, rest) = flag
         .split_once('=')
         .filter(|(name, rest)| is_name(name) && !rest.trim().is_empty())
         .ok_or_else(|| {
@@ -28,13 +29,15 @@ pub(super) fn entry(flag: &str) -> Result<Mitigation, Error> {
                  `--service shop='python3 shop.py'`",
             )
         })?;
-    let is_url = rest.split_once("://").is_some_and(|(it, _)| it.chars().all(char::is_alphabetic));
-    let service = if is_url {
-        Service::Url(url(rest).map_err(|why| refuse(&format!("{}: {why}", quote(name))))?)
-    } else {
-        Service::Command(rest.to_owned())
-    };
-    Ok(Mitigation { name: name.to_owned(), service: Some(service), ..Mitigation::default() })
+        let is_url =
+            rest.split_once("://").is_some_and(|(it, _)| it.chars().all(char::is_alphabetic));
+        let service = if is_url {
+            Self::Url(url(rest).map_err(|why| refuse(&format!("{}: {why}", quote(name))))?)
+        } else {
+            Self::Command(rest.to_owned())
+        };
+        Ok((name.to_owned(), service))
+    }
 }
 
 fn url(text: &str) -> Result<Url, String> {

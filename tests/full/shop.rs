@@ -30,7 +30,7 @@ fn it_fails_without_its_cache_and_holds_with_it() {
 
     let ran = shop(sale, "L1_TTL=1");
     let [after] = ran.trials();
-    assert!(after.total.success() > Some(0.97) && after.peak < before.peak / 2.0, "{}", ran.stdout);
+    assert!(after.total.success() > Some(0.97) && after.phases[2].peak() < 150.0, "{}", ran.stdout);
     assert_within(after.total.stale_age_ms.max.unwrap(), 300.0..=2000.0);
     assert_all_logged(&ran, &after);
 }

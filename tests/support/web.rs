@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{fs, thread};
 
+use redis::IntoConnectionInfo;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
@@ -144,7 +145,11 @@ impl Request {
     /// Runs a command at `$REDIS_URL`, over a connection that this thread keeps until it fails.
     pub fn redis<T: redis::FromRedisValue>(&self, words: &[&str]) -> redis::RedisResult<T> {
         thread_local!(static KEPT: std::cell::Cell<Option<redis::Connection>> = const { std::cell::Cell::new(None) });
-        let open = || redis::Client::open(&*self.environment["REDIS_URL"])?.get_connection();
+        let open = || {
+            let server = self.environment["REDIS_URL"].as_str().into_connection_info()?;
+            let unnamed = server.redis_settings().clone().set_skip_set_lib_name();
+            redis::Client::open(server.set_redis_settings(unnamed))?.get_connection()
+        };
         let mut connection = KEPT.take().map_or_else(open, Ok)?;
         let answer = redis::Cmd::new().arg(words).query(&mut connection)?;
         KEPT.set(Some(connection));

@@ -83,7 +83,11 @@ fn timeline(summary: &Summary, name: &'static str) -> Option<Picture> {
 }
 
 fn skew(summary: &Summary, name: &'static str) -> Option<Picture> {
-    let caption = "Demand is the commands routed to a node, whether or not it could serve them.";
+    let caption = if summary.entries.iter().any(|entry| entry.trial.setup.counted_by_servers) {
+        "Demand is the commands routed to a node or, where the node counts them, those that it took."
+    } else {
+        "Demand is the commands routed to a node, whether or not it could serve them."
+    };
     let mut picture = picture(summary, name, "where the load lands", caption);
     if let Some(traffic) = nodes::traffic(summary) {
         picture.row(&[&traffic]);

@@ -134,7 +134,7 @@ impl Summary<'_> {
         let counted = self.names_of(|entry| entry.trial.setup.counted_by_servers)?;
         let real = self.names_of(TrialSummary::is_service);
         let whose = if real.as_ref() == Some(&counted) {
-            "Its demand".into()
+            "Demand".into()
         } else {
             format!("In {counted}, demand")
         };

@@ -13,6 +13,18 @@ fn a_url_gives_its_parts_and_is_shown_without_the_password() {
         ("redis://h?%70ass=x", "redis://h:6379", None, Some("x")),
         ("redis://h?db=1&pas\tsword=x", "redis://h:6379/1", None, Some("x")),
         ("redis:/\n/:x@h", "redis://h:6379", None, Some("x")),
+        (
+            "redis+sentinel://:x@a,[::1]:2/m/3",
+            "redis+sentinel://a:26379,[::1]:2/m/3",
+            None,
+            Some("x"),
+        ),
+        (
+            "rediss+sentinel://me:x@[::1]/a%20b",
+            "rediss+sentinel://me:@[::1]:26379/a%20b",
+            Some("me"),
+            Some("x"),
+        ),
         ("unix:/s?pass=x@y", "unix:///s", None, Some("x@y")),
         ("unix:///run/a%20b.sock", "unix:///run/a%20b.sock", None, None),
         ("redis+unix:///s?db=3&user=me&pass=x", "unix:///s?db=3&user=me", Some("me"), Some("x")),
@@ -23,6 +35,7 @@ fn a_url_gives_its_parts_and_is_shown_without_the_password() {
             (url.username.as_deref(), url.password.as_ref().map(Secret::reveal)),
             (user, password)
         );
+        assert_eq!(url.reveal().parse(), Ok(ServerUrl { lone_word: false, ..url.clone() }));
         let public = ServerUrl { password: None, lone_word: false, ..url };
         assert_eq!(shown.parse().as_ref(), Ok(&public));
         assert_eq!(hide_passwords(text).parse(), Ok(public));

@@ -4,11 +4,8 @@ use redis::InfoDict;
 
 /// What hotshard and replicas send to keep watch.
 const OWN: [&str; 4] = ["info", "role", "replconf", "psync"];
-/// What clients and Sentinels send for their connections, and not for a request.
-const SET_UP: [&str; 10] = [
-    "auth", "hello", "client", "ping", "select", "readonly", "cluster", "command", "config",
-    "publish",
-];
+/// What clients, Sentinels and hotshard all send whatever the load.
+const HEARTBEATS: [&str; 4] = ["ping", "publish", "cluster", "config"];
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {
@@ -17,7 +14,7 @@ pub struct Counters {
     pub connections: Option<u64>,
     pub bytes_in: Option<u64>,
     pub bytes_out: Option<u64>,
-    /// All commands but hotshard's own, and those of them that do not only set a connection up.
+    /// All commands but hotshard's own, and those of them that are no heartbeat.
     pub calls: Option<u64>,
     pub demand: Option<u64>,
     /// The keys that reads looked for.
@@ -34,7 +31,7 @@ impl Counters {
             bytes_in: info.get("total_net_input_bytes"),
             bytes_out: info.get("total_net_output_bytes"),
             calls: Some(calls(info, &OWN)),
-            demand: Some(calls(info, &[&OWN[..], &SET_UP].concat())),
+            demand: Some(calls(info, &[&OWN[..], &HEARTBEATS].concat())),
             lookups: info
                 .get("keyspace_hits")
                 .zip(info.get("keyspace_misses"))

@@ -15,6 +15,11 @@ fn play(web: &Web, changes: &[&str]) -> Trial {
     trial
 }
 
+/// The first node's demand, without the AUTH of each connection.
+fn for_keys(trial: &Trial) -> u64 {
+    trial.nodes[0].demand - trial.nodes[0].usage.unwrap().connections.unwrap()
+}
+
 #[test]
 fn demand_is_what_the_server_counted_and_the_report_says_so() {
     let twice = Web::new(|request| [(); 2].map(|()| request.look_up())[1].clone());
@@ -23,7 +28,7 @@ fn demand_is_what_the_server_counted_and_the_report_says_so() {
     let [trial] = ran.trials();
     let direct_writes = trial.service.as_ref().unwrap().direct_writes;
     assert_eq!((trial.total.ok, trial.total.ok + direct_writes), (twice.seen().len() as u64, 200));
-    assert_eq!([trial.nodes[0].demand, trial.nodes[1].demand], [400 - direct_writes, 0]);
+    assert_eq!([for_keys(&trial), trial.nodes[1].demand], [400 - direct_writes, 0]);
     assert!(trial.nodes[0].usage.unwrap().connections >= Some(2) && direct_writes > 0);
     assert_eq!((trial.verdict, trial.total.stale), (Some(Pass), Some(0)));
     assert!(ran.text().contains("the servers' own count"), "{}", ran.text());
@@ -56,7 +61,7 @@ fn the_limit_of_the_link_holds_a_real_client_too() {
     let trial = play(&Web::new(Request::look_up), &changes);
     assert_eq!(trial.total.ok, 300);
     assert!(trial.total.latency_ms.max > Some(900.0), "{:?}", trial.total.latency_ms.max);
-    assert_within(trial.intervals.iter().map(|it| it.commands[0]).sum(), 150..=250);
+    assert_within(trial.phases[0].demand[0], 150..=250);
     assert_eq!(trial.bottlenecks(&trial.phases[0])[0].kind, Resource::Commands);
 }
 
@@ -137,5 +142,5 @@ fn on_a_users_own_server_a_copy_is_told_the_prefix_and_no_key_is_left() {
         (200, request.redis(&["GET", &key]).unwrap())
     });
     let [trial] = serve(&web.command("sleep 99"), &[], &["--url", &server.url()]).trials();
-    assert_eq!((trial.total.ok, trial.nodes[0].demand, server.keys().len()), (200, 200, 0));
+    assert_eq!((trial.total.ok, for_keys(&trial), server.keys().len()), (200, 200, 0));
 }
