@@ -168,7 +168,7 @@ fn counts<const N: usize>(entry: &TrialSummary, numbers: [u64; N]) -> Vec<String
 
 fn service(summary: &Summary) -> Option<Table> {
     let columns = ["#requests", "#CPU", "#writes made beside it", "~errors"];
-    by_trial(summary, &format!("Services{}", summary.overall()), &columns, |entry| {
+    by_trial(summary, "Services, all phases but warm-ups", &columns, |entry| {
         let service = entry.trial.service.as_ref()?;
         let rounds = entry.each_round().iter();
         let cpu = rounds.map(|it| Some(it.trial.service.as_ref()?.readings.last()?.cpu_s));

@@ -174,11 +174,14 @@ fn is_many(timeouts: u64, phase: &Phase) -> bool {
     timeouts > phase.stats.offered / 1000 && phase.stats.lagged <= timeouts / 2
 }
 
-/// Whether some request that was due in `interval` met `fault`, or its backlog.
+/// Whether some request that was due in `interval` met `fault`, or its backlog. Under a fault that
+/// stays and lets every node answer in time, as a network's delay does, the pool is too small.
 fn explains(fault: &Fault, interval: &Interval) -> bool {
-    let last_answer_s = interval.end_s() + interval.stats.latency_ms.max.unwrap_or(0.0) / 1e3;
-    fault.start_s <= last_answer_s
-        && fault.end_s.is_none_or(|end_s| interval.start_s <= end_s + AFTERMATH_S)
+    let Interval { stats, demand, commands, .. } = interval;
+    let is_stalled = stats.timed_out > stats.pool_timeouts
+        || demand.iter().zip(commands).any(|(&asked, &sent)| asked > 0 && sent == 0);
+    fault.start_s <= interval.last_answer_s()
+        && fault.end_s.map_or(is_stalled, |end_s| interval.start_s <= end_s + AFTERMATH_S)
 }
 
 /// What filled in either of two rounds, with the larger count of evictions.

@@ -2,7 +2,9 @@
 //!
 //! A trial fails if it has a [`Breach`], is inconclusive if it has a doubt, and otherwise passes.
 
-use super::{Audience, Breach, Clause, Phase, Slo, Stats, Trial, Verdict, Warning, recovery};
+use super::{
+    Audience, Breach, Clause, Fault, Phase, Slo, Stats, Trial, Verdict, Warning, recovery,
+};
 
 /// Lag beyond this is more than a busy scheduler's usual delay.
 const LATE_MS: f64 = 10.0;
@@ -134,7 +136,7 @@ impl Trial {
     }
 
     /// The clauses of `goal` that the trial did not put to the test.
-    fn untested(&self, goal: &Slo) -> [Option<Warning>; 3] {
+    fn untested(&self, goal: &Slo) -> [Option<Warning>; 4] {
         let stats = match goal.of {
             Audience::All => &self.total,
             Audience::Hot => &self.hot,
@@ -142,7 +144,13 @@ impl Trial {
         };
         let closed_loop = self.measured_phases().find(|phase| hides_latency(goal, phase));
         let no_requests = self.measured_phases().all(|phase| phase.of(goal.of).offered == 0);
+        let is_unmet = |fault: &&Fault| {
+            let mut later = self.intervals.iter().filter(|it| it.end_s() > fault.start_s);
+            !later.any(|it| it.judged().offered > 0 && !self.phases[it.phase].warmup)
+        };
+        let unmet = self.faults.iter().filter(|_| self.complete && !no_requests).find(is_unmet);
         [
+            unmet.map(|fault| Warning::FaultUntested { label: fault.label.clone() }),
             no_requests.then_some(Warning::NothingToJudge),
             closed_loop.map(|phase| Warning::ClosedLoop { phase: phase.name.clone() }),
             self.untested_staleness(goal, stats),
@@ -155,7 +163,7 @@ impl Trial {
         let is_moot = |(clause, _)| matches!(clause, Clause::Success | Clause::Staleness);
         if stats.ok == 0 || goal.missed(stats).any(is_moot) {
             None
-        } else if stats.stale.is_none() {
+        } else if stats.stale.is_none() || stats.without_value > 0 {
             Some(Warning::StalenessUnknown)
         } else if goal.misses(Clause::Staleness, ttl_ms) {
             Some(Warning::TtlAboveBound { ttl_ms })

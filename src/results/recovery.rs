@@ -51,7 +51,13 @@ impl<'a> Health<'a> {
         // If service has recovered when a later fault starts, what follows counts against that one.
         let over = fault.end_s.unwrap_or(fault.start_s);
         let later = self.trial.faults.iter().filter(|later| later.start_s > over);
-        let mut ends = later.map(|later| index_at(later.start_s)).chain([intervals.len()]);
+        // So do the requests that were under way as it began.
+        let begins_at = |later: &Fault| {
+            let index = index_at(later.start_s);
+            let previous = intervals[..index].last().filter(|_| index > first + 1);
+            index - usize::from(previous.is_some_and(|it| it.last_answer_s() > later.start_s))
+        };
+        let mut ends = later.map(begins_at).chain([intervals.len()]);
 
         let mut trouble: Option<(usize, usize)> = None;
         let mut watched = first;

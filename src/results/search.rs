@@ -30,22 +30,31 @@ pub enum Queue {
     Origin,
     AppThreads,
     Service,
+    /// Its buckets were draining.
+    Limiter,
     /// Only latency shows it.
     #[serde(other)]
     Unknown,
 }
 
+impl Queue {
+    /// Why the load could not have been held.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Node => "a node's queue was still growing",
+            Self::Origin => "the origin's queue was still growing",
+            Self::AppThreads => "the queue for the apps' threads was still growing",
+            Self::Service => "the service's queue was still growing",
+            Self::Limiter => "the limiter was still using up its burst",
+            Self::Unknown => "latency was still growing",
+        }
+    }
+}
+
 impl Step {
     /// Its verdict, with the reason if it met the goal and was still rejected.
     pub fn outcome(&self) -> String {
-        let reason = match self.growing_queue {
-            None => return self.verdict.word().into(),
-            Some(Queue::Node) => "a node's queue was still growing",
-            Some(Queue::Origin) => "the origin's queue was still growing",
-            Some(Queue::AppThreads) => "the queue for the apps' threads was still growing",
-            Some(Queue::Service) => "the service's queue was still growing",
-            Some(Queue::Unknown) => "latency was still growing",
-        };
-        format!("{}, because {reason}", self.verdict.word())
+        let reason = self.growing_queue.map(|queue| format!(", because {}", queue.reason()));
+        self.verdict.word().to_owned() + &reason.unwrap_or_default()
     }
 }

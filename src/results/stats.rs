@@ -22,6 +22,11 @@ pub struct Stats {
     /// Reads that were the first to follow a write of their key, and so could have been stale.
     #[serde(default)]
     pub reads_after_write: u64,
+    /// Parts of `ok`: a real service's answers to reads that held the key's version, and the rest.
+    #[serde(default)]
+    pub with_value: u64,
+    #[serde(default)]
+    pub without_value: u64,
     /// Part of `timed_out`: none of the app's threads was free in time.
     #[serde(default)]
     pub thread_timeouts: u64,
@@ -72,6 +77,8 @@ impl Stats {
             (&mut self.misses, other.misses),
             (&mut self.lost, other.lost),
             (&mut self.reads_after_write, other.reads_after_write),
+            (&mut self.with_value, other.with_value),
+            (&mut self.without_value, other.without_value),
             (&mut self.thread_timeouts, other.thread_timeouts),
             (&mut self.pool_timeouts, other.pool_timeouts),
             (&mut self.unsent, other.unsent),

@@ -263,6 +263,11 @@ impl Interval {
         self.start_s + self.duration_s
     }
 
+    /// By when every request that was due in it had ended.
+    pub fn last_answer_s(&self) -> f64 {
+        self.end_s() + self.stats.latency_ms.max.unwrap_or(0.0) / 1e3
+    }
+
     /// The requests that the goal is about.
     pub fn judged(&self) -> &Stats {
         self.audience.as_ref().unwrap_or(&self.stats)

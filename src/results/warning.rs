@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::judge::FEWEST_WRITES;
-use super::{NodeName, Unauditable};
+use super::{NodeName, Queue, Unauditable};
 use crate::base::figures::{count, counted, digits, millis, percent, seconds};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,13 @@ pub enum Warning {
     StalenessUnknown,
     /// Judged: no request was of the kind that the goal is about.
     NothingToJudge,
+    /// Judged: no request that the goal is about came after this fault.
+    FaultUntested { label: String },
+    /// It met its goal, but a longer phase might not have.
+    NotSustained { queue: Queue },
+    /// A real service answered these reads with 2xx but without the key's value, which its other
+    /// answers hold. `decisive` says that the goal is missed if they were wrong.
+    ValueMissing { answers: u64, decisive: bool },
     /// Judged: these nodes evicted keys.
     Evictions { keys: u64, in_preload: u64, nodes: Vec<NodeName> },
     /// At the maximum rate a limited node was not saturated, so the figure is below its limit.
@@ -98,6 +105,8 @@ impl Warning {
             Self::ExpiryUntested { .. } => "it ended before its keys had expired",
             Self::FoundNothing { .. } => "its reads found almost nothing",
             Self::NothingToJudge => "no request to judge",
+            Self::FaultUntested { .. } => "no request met a fault",
+            Self::ValueMissing { decisive: true, .. } => "some answers lacked the value",
             Self::NodeDrifted { speed, .. } if *speed > 1.0 => "its node was faster than 1x",
             Self::NodeDrifted { demand, .. } if *demand < 1.0 => "its node was slower than 1x",
             Self::ServiceDied { .. } => "a copy of the service died",
@@ -122,6 +131,7 @@ impl Warning {
                 | Self::ClosedLoop { .. }
                 | Self::StalenessUnknown
                 | Self::NothingToJudge
+                | Self::FaultUntested { .. }
         )
     }
 }
@@ -151,8 +161,9 @@ impl fmt::Display for Warning {
             Self::LostKeys { share } => write!(
                 f,
                 "{} of requests found no value for a key that had been loaded or written, and \
-                 count as failed. It expired, was evicted or was lost with its node. If your \
-                 service refills such keys, add an `origin`.",
+                 count as failed. It expired, was evicted or was lost with its node. If the \
+                 modelled apps should refill such keys, add an `origin`. For a real service, check \
+                 `keys.http`.",
                 percent(*share)
             ),
             Self::LostWrites { count: lost } => write!(
@@ -164,7 +175,8 @@ impl fmt::Display for Warning {
             Self::DoubledWrites { count: doubled } => write!(
                 f,
                 "Retries applied {} twice: an attempt that got no answer had run after all. Lower \
-                 `apps.retry.attempts`, raise `apps.timeout`, or allow it in `slo.lost_writes`.",
+                 `apps.retry.attempts` or a real service's own retries, raise the timeout, or allow \
+                 it in `slo.lost_writes`.",
                 counted(*doubled, "write")
             ),
             Self::Unaudited { writes, why } => {
@@ -204,7 +216,7 @@ impl fmt::Display for Warning {
             ),
             Self::ExpiryUntested { group, lifetime_s } => write!(
                 f,
-                "Keys of “{group}” live for up to {}, so the trial ended before all had expired. \
+                "Keys of “{group}” live for up to {}, in Redis or a cache, so the trial ended before all had expired. \
                  Make the phases longer than that.",
                 seconds(*lifetime_s)
             ),
@@ -228,6 +240,22 @@ impl fmt::Display for Warning {
             Self::NothingToJudge => f.write_str(
                 "There was no request of the kind that `slo.of` names, so the goal was not put to \
                  the test. Change `slo.of`, or the phases.",
+            ),
+            Self::FaultUntested { label } => write!(
+                f,
+                "No request that the goal is about came after `{label}`, so that fault was not put \
+                 to the test. Move it into a phase that has such requests."
+            ),
+            Self::NotSustained { queue } => write!(
+                f,
+                "The goal held, but {}. Lengthen the phases to see whether it lasts.",
+                queue.reason()
+            ),
+            Self::ValueMissing { answers, .. } => write!(
+                f,
+                "{} with a status of 2xx lacked the key's value, which others hold. They may be \
+                 errors or another key's. If the service fills keys from a database, add an `origin`.",
+                counted(*answers, "answer")
             ),
             Self::Evictions { keys, in_preload, nodes } => {
                 let (when, advice) = match *in_preload {

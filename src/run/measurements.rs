@@ -42,6 +42,8 @@ pub(super) struct Measurements {
     /// Of the copies of a real service.
     pub service_readings: Vec<ServiceReading>,
     pub deaths: Vec<Warning>,
+    /// 1x, and how it was measured under a CPU quota.
+    pub capacity: Option<f64>,
     pub calibration: Option<Calibration>,
 }
 

@@ -15,6 +15,7 @@ mod lab;
 mod measurements;
 mod options;
 mod prepared;
+mod queue;
 mod result;
 mod runner;
 mod service;

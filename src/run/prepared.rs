@@ -199,6 +199,7 @@ impl<'a> PreparedTrial<'a> {
             injected,
             promotions,
             polled,
+            capacity: runner.settings.capacity,
             calibration: runner.calibration,
             service_readings,
             deaths,

@@ -3,15 +3,15 @@
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::measurements::Measurements;
-use super::{failovers, warnings};
+use super::{failovers, queue, warnings};
 use crate::app::detect::{Truth, score};
 use crate::base::os;
 use crate::base::runtime::CachedInstant;
 use crate::client::Node;
 use crate::engine::{Audit, Collected, StatsAccumulator, TickStats, WorkerContext};
 use crate::results::{
-    self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Role, Setup, Slo, Trial,
-    Warning,
+    self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Queue, Role, Setup, Slo,
+    Trial, Verdict, Warning,
 };
 use crate::scenario::{Deployment, Detect, Kind, MechanismNeeds, Scenario, Service, TrialPlan};
 use crate::target::Target;
@@ -102,6 +102,11 @@ pub(super) fn build(
         ..trial
     };
     trial.judge();
+    if trial.verdict == Some(Verdict::Pass) {
+        let queue = queue::growing(&trial, target.plan, measured.capacity);
+        let known = queue.filter(|&queue| queue != Queue::Unknown);
+        trial.warnings.extend(known.map(|queue| Warning::NotSustained { queue }));
+    }
     trial
 }
 

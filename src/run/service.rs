@@ -61,7 +61,9 @@ impl Services {
         let copies = Copies::start(command, count, target.environment(), log)?;
         let connector = target.cluster.connector();
         let password = connector.url_of(connector.seed().clone()).password;
-        let addresses = copies.ready(&entry.name, password.as_ref().map(Secret::reveal)).await?;
+        let secrets =
+            Vec::from_iter(password.iter().map(Secret::reveal).chain(self.headers.secrets()));
+        let addresses = copies.ready(&entry.name, &secrets).await?;
         let sites = addresses.into_iter().map(|address| Site::local(address, &self.headers));
         Ok((sites.collect(), Some(copies)))
     }

@@ -122,6 +122,7 @@ impl Runner {
             } else {
                 measured.output.service_writes
             },
+            has_service_writes: measured.output.service_writes > 0,
             dead: measured.injected.iter().flat_map(|it| it.left_dead.clone()).collect(),
         }
     }

@@ -29,6 +29,7 @@ pub(super) fn of(target: &Target<'_>, measured: &Measurements, trial: &Trial) ->
     }));
     warnings.extend(measured.deaths.iter().cloned());
     warnings.extend(untested::redis_unused(trial));
+    warnings.extend(untested::value_missing(target.plan, trial));
     warnings.extend(trial.idle_nodes());
     warnings.extend(measured.calibration.and_then(|it| it.drift(target.plan, trial)));
     warnings.extend(too_few_cores(target, trial, os::cores() as u32));

@@ -69,7 +69,14 @@ impl Scenario {
         let added = after.keys().filter(|path| !before.contains_key(*path));
         let change = |path: &String| {
             let (from, to) = (before.get(path).cloned(), after.get(path).cloned());
-            let aspect = Aspect::of(path, from.as_deref(), to.as_deref());
+            // Another group has other writes and sizes.
+            let group = |scenario: &Self, key: &Option<String>| scenario.group_of(key.as_ref()?);
+            let moves_hot_key = path.ends_with(".key") && group(base, &from) != group(self, &to);
+            let aspect = if moves_hot_key {
+                Aspect::Load
+            } else {
+                Aspect::of(path, from.as_deref(), to.as_deref())
+            };
             (from != to).then(|| Change { path: path.clone(), from, to, aspect, swept: false })
         };
         before.keys().chain(added).filter_map(change).collect()

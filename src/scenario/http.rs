@@ -122,6 +122,10 @@ impl Template {
         out.extend_from_slice(self.end.as_bytes());
     }
 
+    pub(super) fn has_id(&self) -> bool {
+        self.blanks.iter().any(|&(_, blank)| blank == Blank::Id)
+    }
+
     /// Its length as a value, for a typical one of `count` ids.
     pub fn size(&self, count: u64) -> u64 {
         let mut value = Vec::new();

@@ -1,6 +1,6 @@
 //! One trial of a run, checked.
 
-use super::{ActsOn, Change, Deployment, Fault, Mitigation, Scenario, Service};
+use super::{ActsOn, Change, Deployment, Fault, Group, Mitigation, Scenario, Service};
 use crate::base::text::quote;
 
 #[derive(Clone, Debug)]
@@ -68,7 +68,7 @@ impl TrialPlan {
             || redis.url.is_some() && (redis.prefix.is_some() || redis.read_only)
     }
 
-    /// What the user should know of a service that is running already.
+    /// What the user should know of a real service.
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         let name = quote(&self.mitigation.name);
         let apart = (!self.shares_keys()).then(|| match self.scenario.redis.url {
@@ -85,6 +85,18 @@ impl TrialPlan {
         let changes = (is_running && writes).then(|| {
             format!("{name} is sent the writes in `keys.http`, which change its own data")
         });
-        apart.into_iter().chain(changes)
+        let is_blind = |group: &&Group| {
+            let mut routes = [false, true].into_iter().filter_map(|write| group.route(write));
+            self.mitigation.service.is_some()
+                && group.count > 1
+                && routes.any(|it| !it.path.has_id())
+        };
+        let blind = self.scenario.keys.iter().find(is_blind).map(|group| {
+            format!(
+                "a route of {} has no `$id`, so all its keys are one request",
+                quote(&group.name)
+            )
+        });
+        [apart, changes, blind].into_iter().flatten()
     }
 }

@@ -48,19 +48,21 @@ impl Caller {
         let exchange = exchange(pool, request, sought, timings);
         let answer = clock::before(CachedInstant::recent() + self.patience, exchange).await;
         CachedInstant::now();
+        // Nothing tells how far a service got with a write, unless it says that it refused.
+        let is_refused = answer.is_some_and(|it| it.is_ok_and(|it| it.0.is_client_error()));
         let outcome = answer.unwrap_or(Err(RequestError::Timeout)).and_then(|(status, version)| {
             let found = |source, version| Ok(Served::Read(Found { version, source }));
             match (status.as_u16(), write, kind) {
                 (200..300, None, _) => found(Source::Service, version),
-                (200..300, _, Kind::Stock) => Ok(Served::Bought),
-                (200..300, ..) => Ok(Served::Written),
                 (404, None, _) => found(Source::Miss, None),
+                (200..300, _, Kind::Stock) => Ok(Served::Bought),
+                (409 | 410, Some(_), Kind::Stock) => Ok(Served::SoldOut),
+                (200..300, ..) => Ok(Served::Written),
                 (429, ..) => Err(RequestError::Shed),
                 _ => Err(RequestError::Failed(name_of(status))),
             }
         });
-        // Nothing tells how far a service got with a write that it did not acknowledge.
-        timings.unknown = u16::from(outcome.is_err() && timings.commands > 0);
+        timings.unknown = u16::from(outcome.is_err() && timings.commands > 0 && !is_refused);
         outcome
     }
 

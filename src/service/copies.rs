@@ -58,12 +58,8 @@ impl<'a> Copies<'a> {
         Ok(copies)
     }
 
-    /// Where each copy listens, once all accept a connection. `password` is kept out of the error.
-    pub async fn ready(
-        &self,
-        name: &str,
-        password: Option<&str>,
-    ) -> Result<Vec<SocketAddr>, Error> {
+    /// Where each copy listens, once all accept a connection. `secrets` are kept out of the error.
+    pub async fn ready(&self, name: &str, secrets: &[&str]) -> Result<Vec<SocketAddr>, Error> {
         let deadline = Instant::now() + START_TIMEOUT;
         let mut addresses = Vec::new();
         while let Some(Port { number, .. }) = self.ports.get(addresses.len()) {
@@ -75,6 +71,9 @@ impl<'a> Copies<'a> {
                 continue;
             }
             let why = match self.reap().first() {
+                Some((_, 127)) => {
+                    "the shell found no such program (the flag takes NAME=COMMAND)".into()
+                }
                 Some((_, code)) => format!("its command ended with exit code {code}"),
                 None if Instant::now() > deadline => format!(
                     "after {}s, nothing listens on loopback at the port that it was given in $PORT",
@@ -85,8 +84,8 @@ impl<'a> Copies<'a> {
                     continue;
                 }
             };
-            let lines = self.log.last_lines();
-            let lines = password.map_or(lines.clone(), |secret| lines.replace(secret, "***"));
+            let hide = |lines: String, secret: &&str| lines.replace(secret, "***");
+            let lines = secrets.iter().fold(self.log.last_lines(), hide);
             return Err(Error::NotUp { name: name.into(), why, log: self.log.path.clone(), lines });
         }
         Ok(addresses)

@@ -35,6 +35,11 @@ impl Headers {
         Ok(Self(headers))
     }
 
+    /// The last word of each value: the token after `Bearer`.
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.0.values().filter_map(|value| value.to_str().ok()?.split_whitespace().last())
+    }
+
     /// `line` without its value.
     pub fn hide(line: &str) -> String {
         header(line)

@@ -108,8 +108,8 @@ claims! {
         assert!(served(&half_reads) < served(&none));
     }
 
-    fn layered_defence([singles @ .., layered]) {
-        let singles: [Trial; 5] = singles;
+    fn layered_defence(trials) {
+        let [singles @ .., layered]: [Trial; 6] = trials;
         singles.iter().for_each(|trial| assert!(served(trial) < 0.95, "{}", trial.name));
         holds(&layered);
     }
@@ -164,8 +164,8 @@ claims! {
         assert!(restart.stock.unwrap().stranded > 0);
     }
 
-    fn surprise_hot_key([none, detectors @ ..]) {
-        let detectors: [Trial; 5] = detectors;
+    fn surprise_hot_key(trials) {
+        let [none, detectors @ ..]: [Trial; 6] = trials;
         for trial in detectors {
             let onsets = &trial.detection.as_ref().unwrap().onsets;
             assert!(onsets.iter().any(|onset| onset.found_after_s.is_some()), "{}", trial.name);

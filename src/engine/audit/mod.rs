@@ -4,6 +4,8 @@ mod copies;
 mod numbers;
 mod strings;
 
+use std::time::Duration;
+
 use copies::LiveCopies;
 use numbers::{Balances, keys_of};
 
@@ -11,6 +13,9 @@ use super::context::WorkerContext;
 use crate::client::{self, Batch, NodeId};
 use crate::results::{Counters, Stock, Unauditable, Warning};
 use crate::scenario::{Kind, Purchase};
+
+/// A string that could expire within this time, or while its write was under way, is left out.
+const AUDIT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, Default)]
 pub struct Audit {
@@ -30,6 +35,8 @@ pub struct AuditScope {
     pub dead: Vec<NodeId>,
     /// Whether something happened that can lose a write. If not, no string is read.
     pub may_have_lost_writes: bool,
+    /// Whether a real service acknowledged writes, which it may never have made.
+    pub has_service_writes: bool,
     /// The writes of a service that keeps them elsewhere than in hotshard's keys.
     pub writes_elsewhere: u64,
 }
@@ -64,7 +71,13 @@ pub async fn audit(
         dead_accounts.map(|&key| ledger.with_account(key, |it| it.confirmed)).sum();
 
     // Of a string's writes only the last can be lost, so each key counts once.
-    let strings = if scope.may_have_lost_writes { ledger.lasting_strings() } else { Vec::new() };
+    let apps = &context.scenario.apps;
+    let margin = AUDIT_TIME + (apps.pool_timeout + apps.timeout) * apps.retry.attempts;
+    let strings = if scope.may_have_lost_writes || scope.has_service_writes {
+        ledger.lasting_strings(margin)
+    } else {
+        Vec::new()
+    };
     let (strings, dead_strings): (Vec<_>, Vec<_>) =
         strings.into_iter().partition(|&key| copies.has(key));
 

@@ -28,6 +28,10 @@ impl Acknowledged {
         self.first < time
     }
 
+    pub fn any_after(&self, time: CachedInstant) -> bool {
+        self.last > time
+    }
+
     /// Notes a read. True if it follows a write that no other read has followed.
     #[inline]
     pub fn read(&mut self, began: CachedInstant) -> bool {

@@ -12,6 +12,7 @@ mod versions;
 
 use std::num::NonZeroU64;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 pub use account::Account;
 use acknowledged::Acknowledged;
@@ -42,6 +43,9 @@ struct GroupLedger {
     checks_values: bool,
     /// Whether Redis alone holds its values, and hotshard put them there.
     can_lose_keys: bool,
+    /// Whether a read must find a key that was loaded or written. A real service refills a miss
+    /// before it answers.
+    must_find_keys: bool,
     custom: Option<CustomGroup>,
 }
 
@@ -79,13 +83,15 @@ impl Ledger {
         let group = |(index, group): (usize, &Group)| {
             let written = group.writes.fraction() > 0.0 || scheduled.contains(&index);
             let has_origin = scenario.origin.is_some() && group.kind == Kind::String;
-            let can_lose_keys = !has_origin && !scenario.redis.read_only && plan.shares_keys();
+            let is_loaded = !scenario.redis.read_only && plan.shares_keys();
+            let can_lose_keys = is_loaded && !has_origin;
             let custom =
                 (group.kind == Kind::Custom && can_lose_keys).then(|| CustomGroup::new(group));
             GroupLedger {
                 written,
                 checks_values: written || custom.is_some(),
                 can_lose_keys,
+                must_find_keys: can_lose_keys || is_loaded && plan.mitigation.service.is_some(),
                 custom,
             }
         };
@@ -189,16 +195,20 @@ impl Ledger {
             .collect()
     }
 
-    /// The strings with an acknowledged write that Redis alone holds, and should hold for good.
-    pub fn lasting_strings(&self) -> Vec<Key> {
-        let lasts = |key: Key| {
-            self.groups[key.group()].can_lose_keys && self.keyspace.group(key).ttl.is_none()
+    /// The strings with an acknowledged write that Redis alone holds, and that has more than
+    /// `margin` of its TTL left.
+    pub fn lasting_strings(&self, margin: Duration) -> Vec<Key> {
+        let horizon = CachedInstant::now() + margin;
+        let lasts = |key: Key, writes: &Acknowledged| {
+            let ttl = self.keyspace.group(key).ttl;
+            let expired = ttl.map_or(Duration::ZERO, |ttl| horizon - (CachedInstant::ZERO + ttl));
+            self.groups[key.group()].can_lose_keys
+                && writes.any_after(CachedInstant::ZERO + expired)
         };
         let mut keys = Vec::new();
         for stripe in &self.stripes {
             for (&key, versions) in &lock(stripe).strings {
-                let is_written = versions.acknowledged.any_before(CachedInstant::NEVER);
-                keys.extend((is_written && lasts(key)).then_some(key));
+                keys.extend(lasts(key, &versions.acknowledged).then_some(key));
             }
         }
         keys
@@ -233,7 +243,7 @@ impl Ledger {
             }
             (None, Some(_)) => false,
             (None, None) => {
-                group.can_lose_keys
+                group.must_find_keys
                     && found.source == Source::Miss
                     && (self.keyspace.is_preloaded(key)
                         || group.written && self.was_written(key, began))

@@ -71,10 +71,12 @@ impl StatsAccumulator {
 
     pub fn finish(&self) -> Stats {
         let stale = self.stale_age.0.as_ref().map_or(0, Micros::len);
+        // Stale answers that were seen stand, whatever the others were.
+        let is_unknown = self.staleness_unknown || self.counts.without_value > 0 && stale == 0;
         Stats {
-            stale: (!self.staleness_unknown).then_some(stale),
+            stale: (!is_unknown).then_some(stale),
             latency_ms: self.latency.finish(),
-            stale_age_ms: if self.staleness_unknown {
+            stale_age_ms: if is_unknown {
                 Distribution::default()
             } else {
                 self.stale_age.finish()

@@ -68,18 +68,20 @@ impl Rules {
         count_costs(stats, completed);
         self.count_commands(stats, completed);
         let accumulator = accumulator_of(stats, request);
-        if let Ok(Served::Read(Found { version: None, source: Source::Service })) = outcome {
-            accumulator.staleness_unknown = true;
-        }
         let counts = &mut accumulator.counts;
         counts.offered += 1;
         match outcome {
             Ok(served) => {
                 counts.ok += u64::from(check.wrong.is_none());
                 counts.reads_after_write += u64::from(check.follows_write);
-                counts.misses += u64::from(
-                    matches!(served, Served::Read(found) if found.source == Source::Miss),
-                );
+                if let Served::Read(Found { source, version }) = served {
+                    match (source, version) {
+                        (Source::Miss, _) => counts.misses += 1,
+                        (Source::Service, Some(_)) => counts.with_value += 1,
+                        (Source::Service, None) => counts.without_value += 1,
+                        _ => {}
+                    }
+                }
             }
             Err(RequestError::Shed) => {
                 counts.shed += 1;

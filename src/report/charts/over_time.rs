@@ -28,7 +28,7 @@ pub fn p99(summary: &Summary) -> Lines {
 
 /// [`p99`], lined up with the strips of [`outcomes`].
 pub fn p99_under_outcomes(summary: &Summary) -> Lines {
-    Lines { labels: Labels::Margin(Strips::MARGIN), ..p99(summary) }
+    Lines { labels: Labels::Margin(Some(Strips::MARGIN)), ..p99(summary) }
 }
 
 pub fn origin_queries(summary: &Summary) -> Lines {

@@ -30,11 +30,17 @@ fn heights(series: &[Series], limit: Option<Limit>, unit: Unit) -> Axis {
 }
 
 /// A trial's figure as a dot, hollow unless the trial meets its goal.
-fn dot(summary: &Summary, entry: &TrialSummary, x: f64, metric: Metric) -> Option<Point> {
+/// An infinite one is drawn at the `ceiling`, if there is one.
+fn dot(
+    summary: &Summary,
+    entry: &TrialSummary,
+    metric: Metric,
+    ceiling: Option<f64>,
+) -> Option<Point> {
     let hollow = entry.trial.verdict.is_some() && !entry.passes();
     Some(Point {
-        x,
-        y: metric.of(entry).filter(|y| y.is_finite())?,
+        x: 0.0,
+        y: metric.of(entry).and_then(|y| if y.is_finite() { Some(y) } else { ceiling })?,
         spread: metric.spread(entry).filter(|(_, most)| most.is_finite()),
         tip: metric.label_with_spread(entry),
         dot: Some((entry.index, pen(summary, entry), hollow)),
@@ -81,7 +87,8 @@ pub fn percentiles(summary: &Summary) -> Lines {
 
 pub fn p99_against_age(summary: &Summary) -> Lines {
     let point = |entry: &TrialSummary| {
-        let mut point = dot(summary, entry, Metric::Oldest.of(entry)?, Metric::P99)?;
+        let mut point =
+            Point { x: Metric::Oldest.of(entry)?, ..dot(summary, entry, Metric::P99, None)? };
         point.tip =
             format!("p99: {}; oldest: {}", point.tip, Metric::Oldest.label_with_spread(entry));
         Some(series(summary, entry, vec![Some(point)]))
@@ -107,7 +114,7 @@ pub fn search(summary: &Summary) -> Lines {
     let path = |entry: &TrialSummary| {
         let steps = entry.least_headroom().search.iter().flat_map(|search| &search.steps);
         let point = |(number, step): (u32, &Step)| {
-            let tip = format!("{}: {}", Metric::Headroom.show(step.scale), step.verdict.word());
+            let tip = format!("{}: {}", Metric::Headroom.show(step.scale), step.outcome());
             let dot = Some((entry.index, pen(summary, entry), step.verdict != Verdict::Pass));
             Some(Point { x: number.into(), y: step.scale, spread: None, tip, dot })
         };
@@ -142,21 +149,27 @@ fn swept(summary: &Summary, side: &str, metric: Metric) -> Lines {
     let all = summary.series();
     let values = summary.entries.iter().filter_map(|entry| entry.trial.swept.clone());
     let values = distinct(values, PartialEq::eq);
+    let (finite, infinite): (Vec<_>, Vec<_>) =
+        summary.entries.iter().filter_map(|entry| metric.of(entry)).partition(|it| it.is_finite());
+    let ceiling = metric.never().filter(|_| !infinite.is_empty());
+    let ceiling =
+        ceiling.map(|label| Limit { value: 1.5 * finite.into_iter().fold(1.0, f64::max), label });
     let line = |entries: &Vec<&TrialSummary>| {
         let point = |(x, value): (u32, &String)| {
             // An entry that the setting does not change ran once, and holds for all values.
             let holds =
                 |entry: &&&TrialSummary| entry.trial.swept.as_ref().is_none_or(|own| own == value);
             let entry = entries.iter().find(holds)?;
-            let Point { y, spread, tip, dot, .. } = dot(summary, entry, 0.0, metric)?;
+            let Point { y, spread, tip, dot, .. } =
+                dot(summary, entry, metric, ceiling.map(|it| it.value))?;
             let dot = dot.filter(|_| entry.trial.swept.is_some() || x == 1);
             Some(Point { x: x.into(), y, spread, tip: format!("{tip} at {value}"), dot })
         };
         let points = (1..).zip(&values).map(point).collect();
         Series { name: entries[0].trial.name.clone(), ..series(summary, entries[0], points) }
     };
-    let lines: Vec<Series> = all.iter().map(line).collect();
-    let y_limit = limit(summary, metric);
+    let lines: Vec<Series> = all.iter().map(line).filter(|it| it.level.is_some()).collect();
+    let y_limit = ceiling.or(limit(summary, metric));
     let y = heights(&lines, y_limit, metric.unit());
     Lines {
         x_title: summary.run.sweep.clone().unwrap_or_default(),

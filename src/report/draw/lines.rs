@@ -43,8 +43,8 @@ pub struct Point {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Labels {
-    /// In a margin at least this wide, right of the plot.
-    Margin(f64),
+    /// In a margin right of the plot: of this width, or else as wide as they need.
+    Margin(Option<f64>),
     /// Next to each series' first point.
     Beside,
 }
@@ -58,7 +58,7 @@ impl Lines {
             y,
             height: 310.0,
             series,
-            labels: Labels::Margin(0.0),
+            labels: Labels::Margin(None),
             bands: Vec::new(),
             x_limit: None,
             y_limit: None,
@@ -106,7 +106,8 @@ impl Lines {
 impl Panel for Lines {
     fn draw(&self, canvas: &mut Canvas, left: f64, right: f64, top: f64) -> f64 {
         let margin = match self.labels {
-            Labels::Margin(least) => labels::margin(&self.series, (right - left) * 0.36).max(least),
+            Labels::Margin(Some(width)) => width,
+            Labels::Margin(None) => labels::margin(&self.series, (right - left) * 0.36),
             Labels::Beside => 30.0,
         };
         let mut plot = Area { left: left + GUTTER, right: right - margin, top, bottom: top };

@@ -65,12 +65,12 @@ impl TrialSummary {
         (!added.is_empty()).then(|| settings(&added))
     }
 
-    /// What its `set` does, where that is all that it does.
+    /// What its `set` does to how the service is built.
     pub(super) fn changed_design(&self) -> Option<String> {
         let setup = &self.trial.setup;
         let own = setup.changes.iter().filter(|it| it.aspect == Aspect::Design && !it.swept);
         let own: Vec<_> = own.collect();
-        (!own.is_empty() && setup.mechanisms.is_empty()).then(|| settings(&own))
+        (!own.is_empty()).then(|| settings(&own))
     }
 }
 

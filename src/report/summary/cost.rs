@@ -49,14 +49,14 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
     if entry.trial.setup.mechanisms.is_empty() {
         costs.extend(bystander_harm(entry));
     }
-    let terms = entry.changed_terms(before);
-    let otherwise = match entry.changed_design() {
-        Some(settings) => vec![settings, "no cost measured".into()],
-        None if !entry.trial.setup.mechanisms.is_empty() => vec!["no cost measured".into()],
-        None if entry.is_service() => Vec::new(),
-        None if terms.is_empty() => vec!["no mitigation".into()],
-        None => Vec::new(),
+    let mut terms = entry.changed_terms(before);
+    let design = entry.changed_design();
+    let otherwise = if design.is_some() || !entry.trial.setup.mechanisms.is_empty() {
+        vec!["no cost measured".into()]
+    } else {
+        Vec::from_iter((terms.is_empty() && !entry.is_service()).then(|| "no mitigation".into()))
     };
+    terms.extend(design);
     CostSummary { items: costs, terms, otherwise, staleness }
 }
 

@@ -6,7 +6,7 @@ use super::improvement::{improvements, setback};
 use super::trial::CostSummary;
 use super::{Metric, Summary, TrialSummary, cost, latency, list};
 use crate::base::figures::amount;
-use crate::results::Verdict;
+use crate::results::{Verdict, Warning};
 
 pub struct Headline {
     pub claim: String,
@@ -83,8 +83,10 @@ impl Summary<'_> {
             (!names.is_empty()).then(|| list(&names))
         };
         let caveats = [
+            claim.subject.and_then(TrialSummary::changed_design).map(|it| format!("It has {it}.")),
             claim.cost(),
             claim.subject.and_then(why_no_pass),
+            claim.subject.and_then(not_sustained),
             self.before().and_then(|before| {
                 Some(format!("The bottleneck in {}: {}.", before.mention(), before.bottleneck()?))
             }),
@@ -202,7 +204,10 @@ impl Summary<'_> {
         Some(match times.get(1) {
             _ if time.is_infinite() => "No detector finds every hot key.".into(),
             None => format!("{prefix}{} finds each hot key within {within}.", best.mention()),
-            Some(&(next, rival)) if next == time || Metric::Detection.overlaps(best, rival) => {
+            Some(&(next, rival))
+                if Metric::Detection.show(next) == within
+                    || Metric::Detection.overlaps(best, rival) =>
+            {
                 format!("{prefix}{} and {} are about as quick.", best.mention(), rival.mention())
             }
             Some(_) => format!("{prefix}{} is the quickest, within {within}.", best.mention()),
@@ -218,6 +223,13 @@ fn why_no_pass(entry: &TrialSummary) -> Option<String> {
     };
     let reasons = entry.reasons();
     (!reasons.is_empty()).then(|| format!("Why it {verdict}: {}.", reasons.join("; ")))
+}
+
+fn not_sustained(entry: &TrialSummary) -> Option<String> {
+    entry.trial.warnings.iter().find_map(|warning| match warning {
+        Warning::NotSustained { queue } => Some(format!("It may not last: {}.", queue.reason())),
+        _ => None,
+    })
 }
 
 /// The claim where no other entry is worth comparing with this one.
@@ -268,7 +280,7 @@ fn figures(entry: &TrialSummary) -> String {
     if Metric::Oversold.of(entry) > Some(0.0) {
         clauses.push(format!("oversells by {}", Metric::Oversold.label(entry)));
     }
-    let recovery = Metric::Recovery.of(entry).filter(|&time| time > 0.0 || !entry.fails());
+    let recovery = Metric::Recovery.of(entry).filter(|&time| time > 0.0 || entry.may_have_held());
     clauses.extend(recovery.map(|time| match time {
         0.0 => "rides out the fault".into(),
         f64::INFINITY => "does not recover".into(),

@@ -97,8 +97,9 @@ fn matters(
             serves_more(before.stats(), after.stats())
                 || reaches_goal && is_rarer(unserved(before.stats()), unserved(after.stats()))
         }
-        // A trial that fails has not ridden anything out.
-        Metric::Recovery => to < from * 0.75 && from - to > 0.25 && (to > 0.0 || !after.fails()),
+        Metric::Recovery => {
+            to < from * 0.75 && from - to > 0.25 && (to > 0.0 || after.may_have_held())
+        }
         Metric::Oldest => {
             let to = to.max(after.trial.setup.cached_for_ms);
             to < from * 0.5 && from - to > 10.0

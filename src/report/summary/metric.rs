@@ -58,6 +58,7 @@ impl Metric {
             Self::P50 | Self::P99 | Self::P999 => {
                 latency::at(self.clause()?, stats, trial.goal.as_ref())
             }
+            Self::Peak if !entry.used_redis() => None,
             Self::Peak => {
                 Some(entry.rate(*entry.phase.demand.iter().max()?, entry.phase.duration_s))
             }
@@ -115,12 +116,22 @@ impl Metric {
         }
     }
 
-    pub fn show(self, value: f64) -> String {
+    /// For a time: what it means if that never came.
+    pub fn never(self) -> Option<&'static str> {
         match self {
-            Self::Recovery if value.is_infinite() => "did not recover".into(),
+            Self::Recovery => Some("did not recover"),
+            Self::Detection => Some("missed a key"),
+            _ => None,
+        }
+    }
+
+    pub fn show(self, value: f64) -> String {
+        if let Some(words) = self.never().filter(|_| value.is_infinite()) {
+            return words.into();
+        }
+        match self {
             Self::Recovery if value == 0.0 => "stayed healthy".into(),
             Self::P50 | Self::P99 | Self::P999 if value.is_infinite() => "failures".into(),
-            Self::Detection if value.is_infinite() => "missed a key".into(),
             Self::Oldest if value == 0.0 => "never stale".into(),
             Self::Headroom if value == 0.0 => "no scale passed".into(),
             Self::Headroom => format!("scale {}", digits(value, 3)),
@@ -245,7 +256,12 @@ impl Metric {
         Some(match self {
             Self::P50 | Self::P99 | Self::P999 | Self::Oldest => (self.bound(first)?, "goal"),
             Self::Peak => {
-                (summary.run.capacity.or(first.trial.setup.ops_limit)?, "what one node can serve")
+                let limits =
+                    |it: &TrialSummary| (it.trial.setup.ops_limit, it.trial.setup.cpu_limit);
+                let alike = summary.entries.iter().all(|entry| limits(entry) == limits(first));
+                let label =
+                    if alike { "what one node can serve" } else { "a node of the first trial" };
+                (summary.run.capacity.or(first.trial.setup.ops_limit)?, label)
             }
             Self::OriginPool => (first.trial.origin.as_ref()?.connections.into(), "the pool"),
             _ => return None,

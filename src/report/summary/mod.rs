@@ -143,7 +143,11 @@ fn deciding_phase(trials: &[Trial]) -> Option<(&Trial, &Phase)> {
     });
     worst.or_else(|| {
         let trial = *trials.first()?;
-        Some((trial, trial.busiest_phase()?))
+        let judged = trial.measured_phases().filter(|it| it.of(trial.audience()).offered > 0);
+        Some((
+            trial,
+            judged.max_by(|a, b| a.peak().total_cmp(&b.peak())).or(trial.busiest_phase())?,
+        ))
     })
 }
 

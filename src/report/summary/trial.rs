@@ -22,7 +22,7 @@ pub struct TrialSummary {
 pub struct CostSummary {
     /// The most serious first.
     pub items: Vec<String>,
-    /// How it changed the load, the faults or the goal.
+    /// How it changed the load, the faults, the goal or the design.
     pub terms: Vec<String>,
     /// What to say if there are no items.
     pub otherwise: Vec<String>,
@@ -96,6 +96,16 @@ impl TrialSummary {
         self.trial.verdict == Some(Verdict::Fail)
     }
 
+    /// A trial that fails, or has a doubt, has not been seen to ride a fault out.
+    pub fn may_have_held(&self) -> bool {
+        !self.fails() && self.trial.doubts().next().is_none()
+    }
+
+    /// False for a real service that sent the servers nothing, and so may have others.
+    pub fn used_redis(&self) -> bool {
+        !self.trial.warnings.iter().any(|it| matches!(it, Warning::RedisUnused { .. }))
+    }
+
     pub fn generator_bound(&self) -> bool {
         let limit = |warning: &Warning| matches!(warning, Warning::GeneratorLimit { .. });
         !self.passes() && self.trial.warnings.iter().any(limit)
@@ -106,7 +116,9 @@ impl TrialSummary {
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
-        let hits = Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}", percent(share)));
+        let scope = if self.trial.measured_phases().count() > 1 { " overall" } else { "" };
+        let hits =
+            Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}{scope}", percent(share)));
         let filled = self.bottleneck().map(|what| format!("bottleneck: {what}"));
         let opened = self
             .trial
@@ -114,7 +126,7 @@ impl TrialSummary {
             .iter()
             .filter_map(|node| node.usage?.connections)
             .reduce(u64::saturating_add);
-        let opened = opened.filter(|_| self.is_service()).map(|count| {
+        let opened = opened.filter(|_| self.is_service() && self.used_redis()).map(|count| {
             format!("{} to Redis opened", counted(self.per_round(count), "connection"))
         });
         [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice(), opened.as_slice()]

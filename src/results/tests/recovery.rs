@@ -86,3 +86,11 @@ fn only_the_requests_that_the_goal_is_about_count() {
 fn a_trial_that_lost_writes_did_not_stay_healthy() {
     assert_eq!(recoveries(healthy().with(|t| t.lost_values = 1), &[(3.0, 4.0)]), [None]);
 }
+
+#[test]
+fn requests_that_a_later_fault_caught_under_way_are_not_the_earlier_ones() {
+    let mut trial = spike("none").trial().unhealthy(3.75..5.0);
+    trial.faults = vec![fault("delay", 0.5, 1.0), fault("partition", 4.0, 5.0)];
+    trial.judge();
+    assert_eq!([0, 1].map(|index| trial.faults[index].recovery_s), [Some(0.0), Some(1.0)]);
+}

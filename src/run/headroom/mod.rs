@@ -1,16 +1,16 @@
 //! Runs one entry at several scales, to find the largest that meets the goal.
 
-mod queue;
 mod search;
 
 use search::Search;
 
 use super::error::Error;
 use super::event::{Event, Observer};
+use super::queue;
 use super::runner::Runner;
 use super::trial::TrialOutcome;
 use crate::results::{self, Queue, Step, Trial, Verdict, Warning};
-use crate::scenario::{Scenario, TrialPlan};
+use crate::scenario::TrialPlan;
 use crate::target::{self, preflight};
 
 impl Runner {
@@ -46,7 +46,7 @@ impl Runner {
                     break;
                 }
             };
-            let step = judge(&trial, &scaled.scenario, scale);
+            let step = judge(&trial, &scaled, self.settings.capacity, scale);
             observer(Event::Step { scale: scale * base, outcome: Ok(step) });
             search.steps.push(step);
             if step.verdict == Verdict::Pass {
@@ -76,10 +76,10 @@ impl Runner {
 }
 
 /// A step passes if the trial does, and its load could have been held.
-fn judge(trial: &Trial, scenario: &Scenario, scale: f64) -> Step {
+fn judge(trial: &Trial, plan: &TrialPlan, capacity: Option<f64>, scale: f64) -> Step {
     let verdict = trial.verdict.unwrap_or(Verdict::Inconclusive);
     let growing_queue =
-        (verdict == Verdict::Pass).then(|| queue::growing(trial, scenario)).flatten();
+        (verdict == Verdict::Pass).then(|| queue::growing(trial, plan, capacity)).flatten();
     let lagged = trial.warnings.iter().any(|it| matches!(it, Warning::GeneratorLimit { .. }));
     let verdict = match growing_queue {
         None => verdict,

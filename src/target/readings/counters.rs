@@ -55,16 +55,24 @@ impl Counters {
     }
 }
 
-/// The commands that the node has run or rejected, from `cmdstat_get:calls=2,rejected_calls=0`.
+/// The commands that the node has taken. One that it does not know, such as a newer client's
+/// CLIENT SETINFO, shows only among its errors.
 fn calls(info: &InfoDict, except: &[&str]) -> u64 {
+    let known_errors = sum(info, &[], ["rejected_calls", "failed_calls"]);
+    let unknown = info.get::<u64>("total_error_replies").unwrap_or(0).saturating_sub(known_errors);
+    sum(info, except, ["calls", "rejected_calls"]) + unknown
+}
+
+/// Adds up `figures` of lines such as `cmdstat_get:calls=2,rejected_calls=0`.
+fn sum(info: &InfoDict, except: &[&str], figures: [&str; 2]) -> u64 {
     let counted = info.keys().filter(|field| {
         let command = field.strip_prefix("cmdstat_").and_then(|name| name.split('|').next());
         command.is_some_and(|command| !except.contains(&command))
     });
-    let calls = |stats: String| -> u64 {
-        let fields = stats.split(',').filter_map(|field| field.split_once('='));
-        let calls = fields.filter(|(name, _)| ["calls", "rejected_calls"].contains(name));
-        calls.filter_map(|(_, count)| count.parse::<u64>().ok()).sum()
+    let of_line = |line: String| -> u64 {
+        let fields = line.split(',').filter_map(|field| field.split_once('='));
+        let wanted = fields.filter(|(name, _)| figures.contains(name));
+        wanted.filter_map(|(_, count)| count.parse::<u64>().ok()).sum()
     };
-    counted.filter_map(|field| info.get(field)).map(calls).sum()
+    counted.filter_map(|field| info.get(field)).map(of_line).sum()
 }

@@ -22,7 +22,9 @@ fn is_running(pid: &str) -> bool {
 
 #[test]
 fn one_that_does_not_come_up_ends_the_run_with_its_last_lines_but_no_password() {
-    let ran = serve("echo starting; echo cannot use $REDIS_URL >&2; exit 7", &[], &[]);
+    let command = "echo starting s3cret; echo cannot use $REDIS_URL >&2; exit 7";
+    let ran = serve(command, &[], &["--header=Authorization: Bearer s3cret"]);
+    ran.assert_stopped(3, "starting ***");
     ran.assert_stopped(3, "exit code 7");
     ran.assert_stopped(3, "cannot use redis://:***@127.0.0.1:");
     assert!(log(&ran).contains("starting"));

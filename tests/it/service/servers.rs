@@ -128,6 +128,40 @@ fn text_values_that_a_restart_loses_are_lost_writes() {
 }
 
 #[test]
+fn a_service_that_drops_its_writes_or_finds_nothing_fails() {
+    let changes = ["keys.writes=100%", "keys.http={write: '/k/$id'}"];
+    assert_eq!(play(&Web::new(|_| (200, String::new())), &changes).lost_values, 20);
+    let trial = play(&Web::new(|_| (404, String::new())), &["origin={}"]);
+    assert_eq!((trial.verdict, trial.total.lost), (Some(Fail), 200));
+}
+
+#[test]
+fn an_error_that_is_sent_as_200_is_no_success() {
+    let swallowing = Web::new(|request| (200, request.look_up().1));
+    let trial = play(&swallowing, &["phases.duration=3s", "faults={at: 2s, kill: all}"]);
+    assert!(matches!(trial.doubts().next(), Some(Warning::ValueMissing { answers: 100.., .. })));
+}
+
+#[test]
+fn a_sell_out_is_a_right_answer_only_when_the_stock_is_gone() {
+    let selling = |kept_back: i64| {
+        let web = Web::new(move |request| {
+            let take = format!(
+                "if tonumber(redis.call('GET', KEYS[1])) > {kept_back} then \
+                 return redis.call('DECR', KEYS[1]) + 1 end return 0"
+            );
+            let sold = request.redis::<u64>(&["EVAL", &take, "1", "tickets"]).unwrap() > 0;
+            (if sold { 201 } else { 409 }, String::new())
+        });
+        let keys =
+            "keys={pattern: tickets, kind: stock, units: 100, writes: 100%, http: {write: /buy}}";
+        let trial = play(&web, &[keys]);
+        (trial.verdict.unwrap(), trial.stock.unwrap().sold)
+    };
+    assert_eq!([0, 90].map(selling), [(Pass, 100), (Fail, 10)]);
+}
+
+#[test]
 fn a_fault_that_never_reached_the_service_is_not_survived() {
     let trial = play(&Web::new(|_| (200, String::new())), &["faults={at: 500ms, kill: all}"]);
     assert_eq!(trial.verdict, Some(Inconclusive));

@@ -226,7 +226,7 @@ fn the_audit_reads_a_replica_when_the_primary_is_dead() {
         assert!(counters.stored > 0 && stock.sold > 0, "{setting}");
         let found = (stock.units, stock.stranded, trial.lost_writes(), unaudited(&trial));
         assert_eq!(found, (12_000, 0, 0, vec![]), "{setting}");
-        assert_eq!(trial.verdict, Some(Verdict::Pass), "{setting}");
+        assert!(trial.breaches.is_empty(), "{setting}");
     }
 }
 

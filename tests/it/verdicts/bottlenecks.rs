@@ -78,6 +78,16 @@ mitigations: [none, {name: large, set: {origin.connections: 500}}]",
 }
 
 #[test]
+fn a_pool_that_is_too_small_for_the_network_is_the_bottleneck() {
+    let [trial] = trials(
+        "apps: {instances: 2, connections: 1, timeout: 9s}\nkeys: {count: 100}
+phases: {duration: 2s, rate: 500}\nfaults: {at: 0, delay: {node: all, by: 10ms}}",
+        &[],
+    );
+    assert_eq!(filled(&trial), [AppPool]);
+}
+
+#[test]
 fn a_nodes_own_figures_agree_with_what_the_apps_sent() {
     let server = Server::standalone();
     let [trial] = trials(

@@ -134,3 +134,35 @@ slo: {success: 99.9%}";
     assert_eq!(none.verdict, Some(Pass));
     assert_eq!([doubts(&typo), doubts(&hot_typo)], [[&Warning::FoundNothing { share: 0.0 }]; 2]);
 }
+
+#[test]
+fn a_fault_that_no_request_met_is_not_ridden_out() {
+    let yaml = "keys: {count: 100}\nphases: [{duration: 500ms, rate: 100}, {duration: 1s, rate: 0}]
+apps: {timeout: 9s}\nfaults: {at: 1s, kill: all}\nslo: {}";
+    let ran = run(yaml, &[]);
+    let [trial] = ran.trials();
+    assert_eq!(doubts(&trial), [&Warning::FaultUntested { label: "kill all".into() }]);
+    assert!(!ran.text().contains("rides out"), "{}", ran.text());
+}
+
+#[test]
+fn a_cache_that_outlasts_the_trial_has_not_met_the_expiry() {
+    let [trial] = trials(
+        "origin: {latency: 1ms}\napps: {timeout: 9s, pool_timeout: 9s}
+keys: {name: pages, count: 100, ttl: 500ms, expire_together: true}\nphases: {duration: 1s, rate: 200}
+mitigations: {l1_cache: {ttl: 4s, prewarm: true}}\nslo: {}",
+        &[],
+    );
+    let untested = Warning::ExpiryUntested { group: "pages".into(), lifetime_s: 4.0 };
+    assert_eq!(doubts(&trial), [&untested]);
+}
+
+#[test]
+fn a_long_ttl_does_not_excuse_a_lost_write() {
+    let [trial] = trials(
+        "keys: {count: 1000, zipf: 0, writes: 100%, preload: 0%, ttl: 1h}
+phases: {duration: 2s, rate: 200}\nfaults: {at: 1s, kill: all, for: 100ms}\nslo: {success: 1%}",
+        &[],
+    );
+    assert_eq!(missed(&trial), [Clause::LostWrites]);
+}

@@ -74,3 +74,31 @@ mitigations: [none, scattering]";
     assert!(headline.contains("scattering lifts success"), "{headline}");
     assert!(headline.contains("but success falls") && headline.ends_with("during “repricing”"));
 }
+
+#[test]
+fn a_mechanism_does_not_get_the_credit_for_its_set() {
+    let yaml = "redis: {limits: {bandwidth: 1MB}}
+keys: [{pattern: 'k:$id', count: 10, size: 20KB}, {pattern: 'other:$id', weight: 0, size: 8B, count: 1}]
+phases: {duration: 1s, rate: 200, hot: {key: 'k:1', share: 90%}}
+mitigations:
+  - none
+  - {name: moved, set: {phases.hot.key: 'other:1'}}
+  - {bloom_filter: {}, set: {keys.0.size: 8B}}
+slo: {success: 90%}";
+    let text = run(yaml, &[]).text();
+    for words in
+        ["bloom_filter lifts", "It has keys.0.size at 8B rather than 20KB.", "goal: moved."]
+    {
+        assert!(text.contains(words), "{words}: {text}");
+    }
+}
+
+#[test]
+fn a_pass_that_rests_on_the_end_of_the_load_says_so() {
+    let ran = run(&format!("{OVERLOAD}apps: {{pool_timeout: 20s, timeout: 20s}}\nslo: {{}}"), &[]);
+    assert!(
+        ran.code == Some(0) && ran.text().contains("It may not last: a node's queue"),
+        "{}",
+        ran.text()
+    );
+}

@@ -20,3 +20,12 @@ slo: {success: 99.9%}";
     let at_best = search.steps.iter().filter(|step| Some(step.scale) == trial.headroom);
     assert_eq!(at_best.filter(|step| step.verdict == Verdict::Pass).count(), 2);
 }
+
+#[test]
+fn a_limiters_burst_is_not_headroom() {
+    let yaml = "apps: {instances: 2, pool_timeout: 20s, timeout: 20s}\nkeys: {pattern: k}
+phases: {duration: 500ms, rate: 80, arrivals: even}
+mitigations: {rate_limit: {total: 100}}\nslo: {}";
+    let [trial] = start_with("headroom", yaml, |command| command).finish().trials();
+    assert_within(trial.search.unwrap().rate.unwrap(), 80.0..=100.0);
+}

@@ -2,8 +2,9 @@
 //!
 //! Long timeouts or a loose goal let a short phase pass while a backlog builds.
 
-use crate::results::{Interval, Phase, Queue, Resource, Trial};
-use crate::scenario::{Pace, Scenario};
+use crate::base::units::Rate;
+use crate::results::{Audience, Clause, Interval, Phase, Queue, Resource, Stats, Trial};
+use crate::scenario::{Pace, RateLimit, TrialPlan};
 
 /// Above this share of a limit, a phase cannot tell a queue that settles from one that does not.
 const AT_LIMIT: f64 = 0.97;
@@ -21,8 +22,10 @@ const LEAST_PART: f64 = 0.15;
 
 type Stretch<'a> = &'a [&'a Interval];
 
-/// `scenario` is the one that `trial` ran.
-pub fn growing(trial: &Trial, scenario: &Scenario) -> Option<Queue> {
+/// `plan` is the one that `trial` ran, and `capacity` is 1x.
+pub fn growing(trial: &Trial, plan: &TrialPlan, capacity: Option<f64>) -> Option<Queue> {
+    let TrialPlan { scenario, mitigation, .. } = plan;
+    let limit = mitigation.rate_limit.filter(|_| mitigation.from.is_none());
     let phases = trial.phases.iter().zip(&scenario.phases);
     // A closed loop waits for its answers, so its queue cannot grow.
     let mut paced = phases.filter(|(phase, _)| !phase.warmup && !phase.closed_loop);
@@ -32,8 +35,26 @@ pub fn growing(trial: &Trial, scenario: &Scenario) -> Option<Queue> {
     });
     paced.find_map(|(phase, planned)| {
         let is_steady = matches!(planned.rate, Pace::Steady(_));
-        growing_in(trial, phase, is_steady, origin_limit)
+        let on_burst = limit.is_some_and(|limit| lives_on_burst(trial, phase, limit, capacity));
+        growing_in(trial, phase, is_steady, origin_limit).or(on_burst.then_some(Queue::Limiter))
     })
+}
+
+/// Whether the phase would miss its goal without the tokens that its buckets began with.
+fn lives_on_burst(trial: &Trial, phase: &Phase, limit: RateLimit, capacity: Option<f64>) -> bool {
+    let Some(goal) = &trial.goal else { return false };
+    // What a cache answers takes no token, and sends no command.
+    let commands: u64 = phase.demand.iter().sum();
+    let unearned = |stats: &Stats, rate: Option<Rate>, buckets: usize| {
+        let earned = rate?.per_second(capacity) * buckets as f64 * phase.duration_s;
+        Some(((stats.offered - stats.shed).min(commands) as f64 - AT_LIMIT * earned).max(0.0))
+    };
+    let stats = phase.of(goal.of);
+    let of_all = unearned(&phase.stats, limit.total, 1).unwrap_or(0.0) / phase.stats.offered as f64;
+    let of_hot = unearned(&phase.hot, limit.per_key, phase.hot_keys.len().max(1));
+    let of_hot = of_hot.filter(|_| goal.of != Audience::Bystanders).unwrap_or(0.0);
+    let lost = of_all.max(of_hot / stats.offered as f64);
+    lost > 0.0 && stats.success().is_some_and(|it| goal.misses(Clause::Success, it - lost))
 }
 
 /// `origin_limit` is the queries that the origin can answer in a second.
@@ -81,9 +102,8 @@ fn growing_in(
 /// passes, so those parts are left out, unless there is nothing else to the phase.
 fn undisturbed<'a>(trial: &Trial, phase: Stretch<'a>) -> Vec<Stretch<'a>> {
     let is_disturbed = |it: &&Interval| {
-        let last_answer_s = it.end_s() + it.stats.latency_ms.max.unwrap_or(0.0) / 1e3;
         trial.faults.iter().any(|fault| {
-            fault.start_s < last_answer_s && it.start_s <= fault.end_s.unwrap_or(fault.start_s)
+            fault.start_s < it.last_answer_s() && it.start_s <= fault.end_s.unwrap_or(fault.start_s)
         })
     };
     let parts = phase.split(is_disturbed).filter(|part| part.len() >= FEWEST_INTERVALS);
