@@ -3,7 +3,7 @@
 name: hot-counter
 description: One counter takes every write; buckets help until it is read often.
 
-redis: {shards: 3, limits: {cpu: 10%}}
+redis: {shards: 3, limits: {ops: 3000}}
 
 keys:
   pattern: views:live-stream

@@ -3,19 +3,19 @@
 name: layered-defence
 description: A hot page and a hot counter. No one fix meets the goal; an L1 cache over buckets does.
 
-redis: {shards: 3, limits: {ops: 3000}}
+redis: {shards: 3, limits: {ops: 1500}}
 
 keys:
   - {name: products, weight: 99, pattern: product_detail:$id, count: 20000, size: 1KiB}
   - {name: views, pattern: views:$id, count: 20000, kind: counter, writes: 100%}
 
 phases:
-  - {name: calm, duration: 1s, rate: 600}
+  - {name: calm, duration: 1s, rate: 300}
   - name: sale
     duration: 4s
-    rate: 12k
+    rate: 6k
     hot:
-      - {key: "product_detail:123456", share: 60%, write_every: 700ms}
+      - {key: "product_detail:123456", share: 60%, write_every: 400ms}
       - {key: "views:123456", share: 35%}
 
 mitigations:                      # each has the same setting alone as it has in the layers

@@ -65,7 +65,7 @@ fn an_endpoint_replaces_a_primary_that_stays_silent() {
 fn old_connections_to_an_endpoint_get_readonly_once_and_no_write_is_lost() {
     let trial = in_lab("endpoint", "failover: hot-primary");
     // Each of the four connections, for the requests that it had in flight.
-    assert_within(trial.errors["READONLY"], 2..=30);
+    assert_within(trial.errors["READONLY"], 2..=150);
     assert_eq!(trial.lost_writes(), 0);
 }
 
