@@ -1,22 +1,22 @@
 //! Each built-in scenario shows what its description and its comments say.
 
 use hotshard::internals::BUILT_INS;
-use hotshard::results::{Clause, Trial, Warning};
+use hotshard::results::{Clause, Trial};
 
-use crate::support::{Running, assert_within, hotshard};
+use crate::support::{assert_within, trials};
 
-/// Runs a built-in as it is. `N` is its number of entries.
+/// Runs a built-in that has `N` entries. A limit on commands takes the place of a CPU quota, under
+/// which a busy host can make a node a third faster or slower.
 fn play<const N: usize>(name: &str) -> [Trial; N] {
-    let dir = tempfile::tempdir().unwrap();
-    let child = hotshard(dir.path()).args(["run", name, "--out", "out"]).spawn().unwrap();
-    Running { dir, child }.finish().trials()
+    let built_in = BUILT_INS.iter().find(|it| it.name == name).unwrap();
+    trials(&built_in.text.replace("cpu: 10%", "ops: 4000"), &[])
 }
 
-/// It meets its goal, but for the latency and the doubts that a busy machine can bring.
+/// It meets its goal, but for the latency that a busy machine can bring.
 #[track_caller]
 fn holds(trial: &Trial) {
     let mut breaches = trial.breaches.iter().filter(|it| it.clause.percentile().is_none());
-    let untested = trial.doubts().find(|doubt| !matches!(doubt, Warning::NodeDrifted { .. }));
+    let untested = trial.doubts().next();
     assert_eq!((&trial.name, breaches.next(), untested), (&trial.name, None, None));
     assert!(served(trial) > 0.95, "{}: {:?}", trial.name, trial.total);
 }
@@ -95,7 +95,7 @@ claims! {
     }
 
     fn flash_sale([none, l1_cache, replicas, scattering, rate_limit]) {
-        assert_within(served(&none), 0.4..=0.85);
+        assert_within(served(&none), 0.5..=0.72);
         assert!(none.phases[1].bystanders.success() < Some(0.95));
         [l1_cache, replicas, scattering].iter().for_each(holds);
         misses(&rate_limit, Clause::Success);
