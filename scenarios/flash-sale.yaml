@@ -7,7 +7,7 @@ seed: 1
 redis:
   shards: 3                 # 1 is a standalone server, more is a Redis Cluster
   replicas: 0               # per shard
-  limits: {cpu: 10%}        # per node, so that a laptop can overload one; also ops and bandwidth
+  limits: {ops: 4000}       # per node, so that a laptop can overload one; also cpu and bandwidth
   config: {maxmemory-policy: allkeys-lfu}
   # url: redis://host:6379  # your own server or cluster, instead of the lab
 

@@ -2,7 +2,7 @@
 name: more-shards
 description: Doubling the shards does not help a hot key; spreading the key does.
 
-redis: {shards: 3, limits: {cpu: 10%}}
+redis: {shards: 3, limits: {ops: 4000}}
 
 keys: {pattern: product_detail:$id, count: 20000, size: 1KiB}
 

@@ -3,7 +3,7 @@
 name: price-change
 description: The hot key changes mid-sale; how old are the answers under each fix?
 
-redis: {shards: 3, limits: {cpu: 10%}}
+redis: {shards: 3, limits: {ops: 4000}}
 
 keys: {pattern: price:$id, count: 20000, size: 256B}
 

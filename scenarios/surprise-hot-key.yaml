@@ -6,7 +6,7 @@ description: An unannounced key turns hot, then another takes its place. Which d
 
 redis:
   shards: 3
-  limits: {cpu: 10%}
+  limits: {ops: 4000}
   config: {maxmemory-policy: allkeys-lfu}   # for the lfu detector
 
 keys:

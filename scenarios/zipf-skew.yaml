@@ -3,7 +3,7 @@
 name: zipf-skew
 description: Plain Zipf popularity overloads the shard that owns the top key.
 
-redis: {shards: 3, limits: {cpu: 10%}}
+redis: {shards: 3, limits: {ops: 4000}}
 
 keys:
   pattern: article:$id

@@ -5,11 +5,8 @@ use hotshard::results::{Clause, Trial};
 
 use crate::support::{assert_within, trials};
 
-/// Runs a built-in that has `N` entries. A limit on commands takes the place of a CPU quota, under
-/// which a busy host can make a node a third faster or slower.
 fn play<const N: usize>(name: &str) -> [Trial; N] {
-    let built_in = BUILT_INS.iter().find(|it| it.name == name).unwrap();
-    trials(&built_in.text.replace("cpu: 10%", "ops: 4000"), &[])
+    trials(BUILT_INS.iter().find(|it| it.name == name).unwrap().text, &[])
 }
 
 /// It meets its goal, but for the latency that a busy machine can bring.
@@ -95,7 +92,7 @@ claims! {
     }
 
     fn flash_sale([none, l1_cache, replicas, scattering, rate_limit]) {
-        assert_within(served(&none), 0.5..=0.72);
+        assert_within(served(&none), 0.55..=0.69);
         assert!(none.phases[1].bystanders.success() < Some(0.95));
         [l1_cache, replicas, scattering].iter().for_each(holds);
         misses(&rate_limit, Clause::Success);
