@@ -4,7 +4,7 @@ TOOLS := $(CURDIR)/target/tools
 # The lab and its faults are also tested on these, besides the server on PATH.
 OTHER_SERVERS := "$(TOOLS)/redis/bin/redis-server" "$(TOOLS)/valkey/bin/valkey-server"
 
-.PHONY: demo demo-service unit test test-all bench server
+.PHONY: demo demo-service unit test test-all bench fidelity server
 
 # Replays a flash sale under five mitigations, and draws the report.
 demo: server
@@ -42,6 +42,11 @@ test-all:
 
 bench: server
 	cargo bench --locked
+
+# Plays the same incidents with the modelled apps and with real client libraries.
+fidelity: server
+	.ci/install clients
+	cargo bench --locked --bench fidelity
 
 server:
 	@.ci/install server

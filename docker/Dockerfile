@@ -1,7 +1,7 @@
 # hotshard and redis-server. From the top of the checkout:
 #
 #   docker build -f docker/Dockerfile -t hotshard .
-ARG RUST_IMAGE=rust:1.95-slim-bookworm
+ARG RUST_IMAGE=rust:1.100-slim-bookworm
 ARG BASE_IMAGE=debian:bookworm-slim
 
 FROM ${RUST_IMAGE} AS build

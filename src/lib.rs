@@ -56,7 +56,7 @@ pub mod internals {
     pub use crate::logs::{Log, MonitorParser};
     pub use crate::report::write as write_report;
     pub use crate::scenario::{
-        BUILT_INS, Deployment, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
+        BUILT_INS, Deployment, Limits, Overrides, Pace, Phase, Plan, Source, TrialPlan, json_schema,
     };
     pub use crate::target::fault::{
         FaultContext, Injected, prepare as prepare_faults, run_schedule as run_faults,

@@ -1,8 +1,9 @@
 //! `make bench`: the real binary beside its peers. Name sections to run only those:
-//! `cargo bench -- headline inputs http paths commands`.
+//! `cargo bench -- headline inputs http paths commands connections`.
 
 mod bare;
 mod commands;
+mod connections;
 mod http;
 mod load;
 mod measure;
@@ -14,12 +15,13 @@ mod tools;
 
 use std::env;
 
-const SECTIONS: [(&str, fn()); 5] = [
+const SECTIONS: [(&str, fn()); 6] = [
     ("headline", peers::headline),
     ("inputs", peers::inputs),
     ("http", http::all),
     ("paths", paths::all),
     ("commands", commands::all),
+    ("connections", connections::all),
 ];
 
 fn main() {

@@ -37,6 +37,7 @@ impl Future for Awaited<'_, '_> {
         timings.pool += waited;
         timings.redis += spent - waited;
         timings.commands += 1;
+        timings.unknown += u16::from(answer.lost);
         let reply = answer.reply?;
         app.detector.note_answer(*key);
         Poll::Ready(Ok(reply))
@@ -52,7 +53,7 @@ impl App {
         command: Command,
         timings: &mut Timings,
     ) -> impl Future<Output = CallResult> {
-        Awaited(self.send(node, command), timings)
+        Awaited(self.send(node, command, timings.commands == 0), timings)
     }
 
     #[inline]
@@ -61,7 +62,7 @@ impl App {
         command: Command,
         timings: &mut Timings,
     ) -> impl Future<Output = CallResult> {
-        self.call(self.thread.router.primary(command.redis_key), command, timings)
+        self.call(self.client.primary(command.redis_key), command, timings)
     }
 
     /// Sends all at once and waits for all. Fails if any does.
@@ -71,8 +72,13 @@ impl App {
         timings: &mut Timings,
         mut read: impl FnMut(Reply),
     ) -> Result<(), RequestError> {
-        let calls: SmallVec<[_; 4]> =
-            commands.map(|(node, command)| self.send(node, command)).collect();
+        let mut nodes = SmallVec::<NodeId, 4>::new();
+        let send = |(node, command)| {
+            let is_first = timings.commands == 0 && !nodes.contains(&node);
+            nodes.extend(is_first.then_some(node));
+            self.send(node, command, is_first)
+        };
+        let calls: SmallVec<_, 4> = commands.map(send).collect();
         let mut outcome = Ok(());
         for call in calls {
             // They run concurrently, so each is charged only the time since the previous one.
@@ -96,7 +102,7 @@ impl App {
 
     /// Sends a command whose answer nobody waits for.
     pub(super) fn send_and_forget(&self, command: Command) {
-        drop(self.client.send(self.thread.router.primary(command.redis_key), command));
+        drop(self.client.send(self.client.primary(command.redis_key), command));
     }
 
     #[inline]
@@ -117,9 +123,10 @@ impl App {
     }
 
     #[inline(always)]
-    fn send(&self, node: NodeId, command: Command) -> Call<'_> {
+    fn send(&self, node: NodeId, command: Command, is_first: bool) -> Call<'_> {
         let permit = self.breaker_permit(Callee::Node(node as u16)).ok();
-        let sent = permit.map(|permit| (permit, self.client.send(node, command)));
+        let sent =
+            permit.map(|permit| (permit, self.client.send_in_request(node, command, is_first)));
         Call { app: self, key: command.redis_key.key, began: CachedInstant::recent(), sent }
     }
 }

@@ -21,7 +21,8 @@ impl App {
     ) -> Result<bool, RequestError> {
         let quota = self.quotas.borrow_mut().entry(key).or_default().clone();
         let began = CachedInstant::recent();
-        let guard = clock::before(began + self.fleet.apps.pool_timeout, quota.refill.lock()).await;
+        let patience = self.fleet.apps.pool_timeout.0.max(self.fleet.apps.timeout.0);
+        let guard = clock::before(began + patience, quota.refill.lock()).await;
         timings.lock += CachedInstant::recent().since(began);
         let _guard = guard.ok_or(RequestError::Timeout)?;
         if quota.held.get() == 0 {

@@ -71,7 +71,8 @@ pub struct App {
     keyspace: Arc<Keyspace>,
     client: Client,
     random: RefCell<Stream>,
-    alive: Cell<bool>,
+    /// What its requests end with, once it has crashed or the trial has given up on them.
+    halted: Cell<Option<&'static RequestError>>,
     /// `apps.workers`: one permit for each request that it handles at a time.
     threads: Option<Semaphore>,
     /// Tasks that run for as long as the app does.
@@ -89,7 +90,7 @@ pub struct App {
 }
 
 impl App {
-    /// Starts with open connections.
+    /// Starts with open connections, if its client is eager.
     pub async fn start(thread: Rc<AppThread>, number: u32) -> Result<Rc<Self>, client::Error> {
         let app = Self::new(thread, number);
         app.client.connect().await?;
@@ -100,13 +101,18 @@ impl App {
 
     /// Crashes, and returns the cold instance that replaces it. Requests in flight fail.
     pub fn restart(&self) -> Rc<Self> {
-        self.halt();
+        self.halt(&RequestError::Failed("app restarted"));
         let app = Self::new(self.thread.clone(), self.number);
         if let Some((old, new)) = self.l1_cache.as_ref().zip(app.l1_cache.as_ref()) {
             new.peak_bytes.set(old.peak_bytes.get());
         }
         app.listen(Vec::new());
         app
+    }
+
+    /// Times out the requests that are still waiting.
+    pub fn give_up(&self) {
+        self.halt(&RequestError::Timeout);
     }
 
     /// Does what an orderly shutdown would, once its requests have ended.
@@ -164,20 +170,14 @@ impl App {
     /// Connects when it first has to.
     pub fn new(thread: Rc<AppThread>, number: u32) -> Rc<Self> {
         let Fleet { seed, apps, mitigation, capacity, gated_time, .. } = &*thread.fleet;
-        let settings = client::Settings {
-            connections: apps.connections,
-            pipeline: apps.pipeline,
-            pool_timeout: apps.pool_timeout,
-            timeout: apps.timeout,
-            crosses_link: true,
-        };
+        let settings = client::Settings::of_app(apps, number);
         Rc::new(Self {
             number,
             fleet: thread.fleet.clone(),
             keyspace: thread.fleet.keyspace.clone(),
             client: Client::new(thread.router.clone(), settings),
             random: stream("app", &[*seed, number.into()]).into(),
-            alive: true.into(),
+            halted: Cell::default(),
             threads: apps.workers.map(|workers| Semaphore::new(workers as usize)),
             listeners: RefCell::default(),
             detector: DetectorHandle::new(thread.fleet.detector.clone()),
@@ -194,8 +194,8 @@ impl App {
         })
     }
 
-    fn halt(&self) {
-        self.alive.set(false);
+    fn halt(&self, error: &'static RequestError) {
+        self.halted.set(Some(error));
         self.listeners.borrow_mut().abort_all();
         self.client.close();
     }
@@ -203,7 +203,7 @@ impl App {
     /// A crashed app has no connections, sends no queries and serves no requests.
     #[inline]
     fn check_alive(&self) -> Result<(), RequestError> {
-        if self.alive.get() { Ok(()) } else { Err(RequestError::Failed("app restarted")) }
+        self.halted.get().map_or(Ok(()), |&error| Err(error))
     }
 
     /// `gate`, once the gates are switched on.

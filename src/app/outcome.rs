@@ -42,6 +42,8 @@ pub enum RequestError {
     ThreadTimeout,
     /// While waiting for a free slot in the Redis pool.
     PoolTimeout,
+    /// While a connection was being opened for its command.
+    ConnectTimeout,
     Timeout,
     /// After the command was sent.
     ConnectionLost,
@@ -53,6 +55,7 @@ impl From<Failure> for RequestError {
     fn from(failure: Failure) -> Self {
         match failure {
             Failure::PoolTimeout => Self::PoolTimeout,
+            Failure::ConnectTimeout => Self::ConnectTimeout,
             Failure::Timeout => Self::Timeout,
             Failure::ConnectionLost => Self::ConnectionLost,
             failure => Self::Failed(failure.as_str()),
@@ -64,6 +67,13 @@ impl RequestError {
     /// Refused by a limiter or a breaker, but only after some work or waiting.
     pub(super) const REFUSED_LATE: Self = Self::Failed("refused after work or waiting");
 
+    pub fn is_timeout(self) -> bool {
+        matches!(
+            self,
+            Self::ThreadTimeout | Self::PoolTimeout | Self::ConnectTimeout | Self::Timeout
+        )
+    }
+
     /// Whether a command was sent and got no answer, so that it may have run.
     pub(super) fn is_unanswered(self) -> bool {
         matches!(self, Self::Timeout | Self::ConnectionLost)
@@ -73,9 +83,10 @@ impl RequestError {
     pub fn may_have_written(self, timings: &Timings) -> bool {
         let never_sent = matches!(
             (self, timings.commands),
-            (Self::Shed | Self::REFUSED_LATE | Self::ThreadTimeout, 0) | (Self::PoolTimeout, 1)
+            (Self::Shed | Self::REFUSED_LATE | Self::ThreadTimeout, 0)
+                | (Self::PoolTimeout | Self::ConnectTimeout, 1)
         );
-        !never_sent || timings.origin > Spent::ZERO
+        !never_sent || timings.unknown > 0 || timings.origin > Spent::ZERO
     }
 }
 
@@ -93,7 +104,7 @@ pub struct Timings {
     /// The size of the value that it last read from Redis.
     pub value_bytes: u32,
     pub retries: u16,
-    /// Commands that would change a number, and may or may not have.
+    /// Attempts to change a number, and writes lost with a connection, that may or may not have run.
     pub unknown: u16,
 }
 

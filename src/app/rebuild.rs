@@ -10,7 +10,7 @@ use super::origin::Origin;
 use super::{App, RequestError, Timings};
 use crate::base::runtime::{CachedInstant, clock};
 use crate::client::{Op, Reply, Script};
-use crate::scenario::Rebuild;
+use crate::scenario::{Rebuild, limits};
 use crate::workload::keyspace::{Key, Part, Stamp};
 
 /// The mean interval at which a waiting request polls the key.
@@ -95,7 +95,7 @@ impl App {
     ) -> Result<Option<Result<Option<u64>, RequestError>>, RequestError> {
         let lock = key.at(Part::Lock);
         let token = self.random.borrow_mut().random();
-        let lease = origin.settings.timeout + self.fleet.apps.timeout;
+        let lease = origin.settings.timeout + self.fleet.apps.timeout.0.min(limits::DRAIN);
         if self.call_primary(Op::Lock(token, lease.into()).on(lock), timings).await? == Reply::Nil {
             return Ok(None);
         }

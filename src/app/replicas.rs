@@ -9,7 +9,7 @@ impl App {
     /// The node to read `redis_key` from. A shard with no replica left is read at its primary.
     #[inline(always)]
     pub(super) fn reader_of(&self, redis_key: RedisKey) -> NodeId {
-        self.thread.router.route(redis_key, |shard| match self.fleet.mitigation.replicas {
+        self.client.route(redis_key, |shard| match self.fleet.mitigation.replicas {
             Some(settings) if !shard.replicas.is_empty() => {
                 let replicas = &shard.replicas[..shard.replicas.len().min(self.fleet.readers)];
                 let choices =

@@ -100,7 +100,7 @@ impl App {
             }
             let commands = layout
                 .redis_keys(key)
-                .map(move |redis_key| (self.thread.router.primary(redis_key), op.on(redis_key)));
+                .map(move |redis_key| (self.client.primary(redis_key), op.on(redis_key)));
             boxed(|| self.call_all(commands, timings, drop)).await
         }
     }

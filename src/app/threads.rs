@@ -10,7 +10,7 @@ use crate::client::NodeId;
 use crate::scenario::Kind;
 use crate::workload::keyspace::Key;
 
-type Nodes = SmallVec<[NodeId; 4]>;
+type Nodes = SmallVec<NodeId, 4>;
 
 impl App {
     /// A request that has to wait counts as demand from its arrival, whether or not it gets one.
@@ -31,7 +31,7 @@ impl App {
             nodes.retain(|node| !breakers.is_open(Callee::Node(*node as u16), began));
         }
         nodes.iter().for_each(|&node| router.add_demand(node));
-        let permit = clock::before(began + self.fleet.apps.pool_timeout, threads.acquire()).await;
+        let permit = clock::before(began + self.fleet.apps.pool_timeout.0, threads.acquire()).await;
         timings.pool += CachedInstant::recent().since(began);
         let permit = permit.and_then(Result::ok).ok_or(RequestError::ThreadTimeout)?;
         // Its commands will be counted again as they are sent.
@@ -55,13 +55,13 @@ impl App {
 
     /// The node of each command that a write would begin with now.
     fn nodes_to_write(&self, key: Key) -> Nodes {
-        let primary = |redis_key| self.thread.router.primary(redis_key);
+        let primary = |redis_key| self.client.primary(redis_key);
         let has_quota = || self.quotas.borrow().get(&key).is_some_and(|it| it.held.get() > 0);
         match self.keyspace().group(key).kind {
             Kind::String | Kind::Custom => {
                 self.keyspace().layout(key).redis_keys(key).map(primary).collect()
             }
-            Kind::Counter => Nodes::from_elem(primary(self.increment(key).redis_key), 1),
+            Kind::Counter => Nodes::from([primary(self.increment(key).redis_key)]),
             Kind::Stock if has_quota() => Nodes::new(),
             Kind::Stock => self.buckets_to_try(key).take(1).map(primary).collect(),
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::output::{note, print};
 use super::{CliError, ScenarioArgs};
+use crate::base::distinct;
 use crate::base::figures::{bytes, counted, percent, seconds};
 use crate::base::text::plain;
 use crate::scenario::{Pace, Plan, Scenario, TrialPlan};
@@ -25,6 +26,7 @@ pub fn execute(args: &ScenarioArgs) -> Result<(), CliError> {
         counted(plan.trials.len() as u64, "trial"),
         seconds(time(&plan).as_secs_f64())
     )];
+    lines.extend(clients(&plan));
     lines.extend(phases(scenario));
     for fault in &scenario.faults {
         lines.push(format!("\nAt {}: {}", seconds(fault.at.as_secs_f64()), fault.action));
@@ -47,6 +49,23 @@ fn time(plan: &Plan) -> Duration {
     let trials: Duration =
         plan.trials.iter().map(|trial| start(&trial.scenario) + trial.scenario.duration()).sum();
     trials + if measures { start(&plan.scenario) + MEASURE_CAPACITY } else { Duration::ZERO }
+}
+
+/// The settings that `apps.client` has a say in, once for each way that the trials have them.
+fn clients(plan: &Plan) -> Vec<String> {
+    let modelled = plan.trials.iter().filter(|trial| trial.mitigation.service.is_none());
+    let described = modelled.filter_map(|trial| Some((trial.scenario.client_settings()?, trial)));
+    let described: Vec<_> = described.collect();
+    let block = |settings: &Vec<(String, String)>| {
+        let users = described.iter().filter(|(own, _)| own == settings);
+        let names = distinct(users.map(|(_, trial)| trial.mitigation.name.as_str()), PartialEq::eq);
+        let rows = settings.iter().map(|(name, value)| format!("\n  {name:18}{value}"));
+        format!("\nApps in {}:{}", names.join(", "), rows.collect::<String>())
+    };
+    distinct(described.iter().map(|(settings, _)| settings), PartialEq::eq)
+        .into_iter()
+        .map(block)
+        .collect()
 }
 
 fn phases(scenario: &Scenario) -> Vec<String> {
@@ -88,7 +107,7 @@ fn needs(trial: &TrialPlan) -> Result<String, CliError> {
     let keys = bytes(
         redis.url.as_ref().map_or(footprint.lab(trial), |_| footprint.by_shard[0].data as u64),
     );
-    let buffers = footprint.by_shard[0].buffers(footprint.clients, trial.scenario.apps.pipeline);
+    let buffers = footprint.by_shard[0].buffers(footprint.clients, trial.scenario.apps.pipeline.0);
     let buffers = bytes(buffers as u64);
     let mut parts = vec![match &redis.url {
         Some(url) if redis.read_only => {

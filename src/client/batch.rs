@@ -10,13 +10,12 @@ use futures_util::FutureExt;
 use tokio::time::timeout;
 
 use super::node::LONGEST_SILENCE;
-use super::pool::Settings;
 use super::{
-    Client, Cluster, Command, Encoder, Error, Failure, NodeId, Op, Pending, Reply, Router,
+    Client, Cluster, Command, Encoder, Error, Failure, NodeId, Op, Pending, Reply, Router, Settings,
 };
 use crate::base::Address;
 use crate::base::runtime::CachedInstant;
-use crate::base::units::LONGEST_TIME;
+use crate::workload::keyspace::RedisKey;
 
 /// One that was given up on before gets this long to show that it is back.
 const SECOND_CHANCE: Duration = Duration::from_secs(1);
@@ -41,6 +40,10 @@ impl Batch {
     pub fn new(cluster: Arc<Cluster>, encoder: Encoder) -> Self {
         let router = Router::new(cluster, encoder, None);
         Self { client: client(&router).into(), router, awaited: RefCell::default() }
+    }
+
+    pub fn primary(&self, redis_key: RedisKey) -> NodeId {
+        self.client.borrow().primary(redis_key)
     }
 
     /// Sends later commands on new connections. After a failover, an address may lead elsewhere.
@@ -86,7 +89,7 @@ impl Batch {
                 && (failed.is_empty() || failed.len() < self.router.cluster.topology().shards.len())
                 && let Some(command) = commands.next()
             {
-                let node = self.router.primary(command.redis_key);
+                let node = self.primary(command.redis_key);
                 if !failed.contains(&node) {
                     window.push_back((command, node, client.send(node, command)));
                     bytes += self.size(command);
@@ -128,8 +131,7 @@ impl Batch {
             if let Ok(answer) = timeout(CHECK_EVERY, &mut pending).await {
                 return answer.reply;
             }
-            if self.router.primary(command.redis_key) != node && self.silence(node) > SECOND_CHANCE
-            {
+            if self.primary(command.redis_key) != node && self.silence(node) > SECOND_CHANCE {
                 return Err(Failure::ConnectionLost);
             }
             let unanswered = rest.iter().filter(|(_, _, pending)| !pending.is_answered());
@@ -170,12 +172,5 @@ impl Batch {
 }
 
 fn client(router: &Rc<Router>) -> Rc<Client> {
-    let settings = Settings {
-        connections: 1,
-        pipeline: WINDOW as u32,
-        pool_timeout: LONGEST_TIME,
-        timeout: LONGEST_TIME,
-        crosses_link: false,
-    };
-    Rc::new(Client::new(router.clone(), settings))
+    Rc::new(Client::new(router.clone(), Settings::housekeeping(WINDOW as u32)))
 }

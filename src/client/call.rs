@@ -16,6 +16,8 @@ pub struct Answer {
     pub reply: Result<Reply, Failure>,
     /// The time spent waiting for a free slot in the pool.
     pub waited: Spent,
+    /// How often a write was lost with its connection, and so may have run, before this answer.
+    pub lost: u8,
 }
 
 pub(super) struct Call {
@@ -24,6 +26,9 @@ pub(super) struct Call {
     pub since: CachedInstant,
     pub waited: Spent,
     pub redirects: u8,
+    pub lost: u8,
+    /// Whether it has yet to be given a connection, which must be a new one.
+    pub needs_new_connection: bool,
     /// Whether it follows an ASK redirect.
     pub asking: bool,
     progress: Progress,
@@ -43,13 +48,20 @@ pub(super) struct Calls(pub Slab<Call>);
 
 impl Calls {
     #[inline(always)]
-    pub fn open(&mut self, command: Command, now: CachedInstant) -> CallId {
+    pub fn open(
+        &mut self,
+        command: Command,
+        needs_new_connection: bool,
+        now: CachedInstant,
+    ) -> CallId {
         let progress = Progress::Open(None);
         self.0.insert(Call {
             command,
             since: now,
             waited: Spent::ZERO,
             redirects: 0,
+            lost: 0,
+            needs_new_connection,
             asking: false,
             progress,
         })
@@ -69,9 +81,9 @@ impl Calls {
     pub fn poll(&mut self, id: CallId, cx: &Context<'_>) -> Poll<Answer> {
         let call = &mut self.0[id];
         if let Progress::Done(reply) = call.progress {
-            let waited = call.waited;
+            let Call { waited, lost, .. } = *call;
             self.0.remove(id);
-            return Poll::Ready(Answer { reply, waited });
+            return Poll::Ready(Answer { reply, waited, lost });
         }
         call.progress = Progress::Open(Some(LocalWaker::of(cx)));
         Poll::Pending

@@ -2,8 +2,7 @@
 
 mod discover;
 
-use std::convert::Infallible;
-use std::sync::{Arc, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 use std::time::Duration;
 
 use redis::{Value, cmd};
@@ -14,6 +13,7 @@ use super::sentinel::Sentinels;
 use super::topology::{SlotRange, UNKNOWN_HOST};
 use super::{Connector, Error, Node, NodeId, Shard, Topology};
 use crate::base::Address;
+use crate::base::runtime::CachedInstant;
 use crate::scenario::Limits;
 use crate::workload::keyspace::{Slot, SlotMap};
 
@@ -29,6 +29,8 @@ pub struct Cluster {
     nodes: RwLock<Vec<Arc<Node>>>,
     topology: watch::Sender<Arc<Topology>>,
     refresh_requested: Notify,
+    /// When the topology was last read and found as it had been.
+    unchanged_at: Mutex<CachedInstant>,
     hidden: Option<Hidden>,
     replicas: ReplicaUse,
     sentinels: Option<Sentinels>,
@@ -68,6 +70,11 @@ impl Cluster {
 
     pub fn watch_topology(&self) -> watch::Receiver<Arc<Topology>> {
         self.topology.subscribe()
+    }
+
+    /// The latest change came after this.
+    pub(super) fn unchanged_at(&self) -> CachedInstant {
+        *self.unchanged_at.lock().expect("it is only copied")
     }
 
     pub fn nodes(&self) -> Vec<Arc<Node>> {
@@ -133,13 +140,16 @@ impl Cluster {
         Some(self.register(&address, self.topology().shards.len(), true))
     }
 
-    /// Keeps the topology up to date, for as long as it is polled.
-    pub async fn follow(&self) -> Infallible {
+    /// Keeps the topology up to date, for as long as it is polled. `period` is that of the apps'
+    /// own timers, which it keeps up with.
+    pub async fn follow(&self, period: Option<Duration>) -> ! {
+        let pause =
+            period.map_or(MAX_REFRESH, |it| it.saturating_sub(MIN_REFRESH).min(MAX_REFRESH));
         // One node's view never goes back in time, so the source changes only when it must.
         let mut source = 0;
         while self.topology().is_cluster() || self.sentinels.is_some() {
             sleep(MIN_REFRESH).await;
-            let _ = timeout(MAX_REFRESH, self.refresh_requested.notified()).await;
+            let _ = timeout(pause, self.refresh_requested.notified()).await;
             let sources = self.sentinels.as_ref().map_or(self.nodes().len(), |it| it.nodes.len());
             for _ in 0..sources {
                 match timeout(REFRESH_TIMEOUT, self.refresh_from(source)).await {
@@ -205,6 +215,8 @@ impl Cluster {
     fn adopt(&self, topology: Topology) {
         if topology != *self.topology() {
             self.topology.send_replace(Arc::new(topology));
+        } else {
+            *self.unchanged_at.lock().expect("it is only copied") = CachedInstant::now();
         }
     }
 

@@ -46,6 +46,10 @@ impl Op {
         Command { redis_key, op: self }
     }
 
+    pub(super) fn only_reads(self) -> bool {
+        matches!(self, Self::Get | Self::Exists | Self::Read)
+    }
+
     /// Whether it can create a key.
     #[inline]
     pub(super) fn creates(self) -> bool {

@@ -4,57 +4,83 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures_util::future::select;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::connector::Stream;
 use super::reply::intern_error;
-use super::{Failure, Node, NodeId, Op, Reply, Scanner, Shared, State};
+use super::{Failure, Node, NodeId, Op, Pool, Reply, Scanner, Shared, State};
 use crate::base::runtime::CachedInstant;
 use crate::base::runtime::clock::{self, Sleep};
+use crate::scenario::OnReadonly;
 
-const BACKOFF_AFTER_LOSS: Duration = Duration::from_millis(5);
-const BACKOFF_AFTER_REFUSAL: Duration = Duration::from_millis(100);
+const PAUSE_AFTER_LOSS: Duration = Duration::from_millis(5);
 const MAX_REDIRECTS: u8 = 5;
 
 impl Shared {
-    /// Keeps connection `index` of a pool open, starting with `stream` if there is one.
-    pub(super) async fn keep_open(
+    /// Runs connection `index` of a pool, starting with `stream` if there is one. It is opened when
+    /// a command needs it, or else at once while `in_background` holds.
+    pub(super) async fn run_connection(
         self: Rc<Self>,
         pool: NodeId,
         index: usize,
         mut stream: Option<Stream>,
+        mut in_background: bool,
     ) {
+        let persists = self.settings.reconnects_in_background;
+        let mut refusals = 0;
         loop {
-            let cluster = &self.router.cluster;
-            let is_led = self.settings.crosses_link && cluster.has_endpoint();
-            let node =
-                cluster.node(if is_led { cluster.topology().shards[0].primary } else { pool });
-            if stream.is_none() {
-                match self.open(&node).await {
-                    Ok(opened) => stream = Some(opened),
-                    Err(error) => self.with_pool(pool, |pool, _| pool.why_down = Some(error)),
-                }
+            if !in_background {
+                poll_fn(|cx| self.with_pool(pool, |pool, _| pool.poll_needed(index, cx))).await;
             }
-            let backoff = match stream.take() {
-                Some(stream) => {
-                    Session::new(&self, &node, pool, index, stream).run().await;
-                    BACKOFF_AFTER_LOSS
+            let node = self.node_behind(pool);
+            let opened = match stream.take() {
+                Some(stream) => Ok(stream),
+                None => Box::pin(self.open(&node, pool)).await,
+            };
+            let pause = match opened {
+                Ok(stream) => {
+                    refusals = 0;
+                    if !Session::new(&self, &node, pool, index, stream).run().await {
+                        in_background = false;
+                        continue;
+                    }
+                    in_background = persists;
+                    let drop = if persists { Pool::disconnected } else { Pool::close };
+                    self.with_pool(pool, |pool, calls| drop(pool, index, calls));
+                    PAUSE_AFTER_LOSS
                 }
-                None => {
-                    self.with_pool(pool, |pool, calls| {
-                        pool.refused(index, calls, CachedInstant::now())
+                // A node that is only slow is tried again by the next command.
+                Err(failure) => {
+                    in_background |= persists && failure == Failure::Unreachable;
+                    self.with_pool(pool, |pool, calls| match in_background {
+                        true => pool.refused(index, calls, CachedInstant::now()),
+                        false => pool.not_opened(index, failure, calls),
                     });
-                    BACKOFF_AFTER_REFUSAL
+                    refusals += 1;
+                    self.settings.reconnect_pause(refusals - 1)
                 }
             };
-            self.router.cluster.request_refresh();
-            clock::sleep_until(CachedInstant::now() + backoff).await;
+            self.met_error();
+            self.dispatch(pool);
+            if in_background {
+                self.redirect_queues();
+                clock::sleep_until(CachedInstant::now() + pause).await;
+            }
         }
+    }
+
+    /// Where a new connection of this pool leads. An endpoint leads to the primary of the moment.
+    fn node_behind(&self, pool: NodeId) -> Arc<Node> {
+        let cluster = &self.router.cluster;
+        let is_led = self.settings.crosses_link && cluster.has_endpoint();
+        cluster.node(if is_led { cluster.topology().shards[0].primary } else { pool })
     }
 }
 
@@ -102,24 +128,28 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Runs until the connection breaks. Whatever the cause, its commands in flight fail.
-    async fn run(mut self) {
-        let client = self.client;
-        let node = self.pool;
-        let index = self.index;
+    /// Runs until the client closes the connection, or loses it. Returns whether it was lost.
+    async fn run(mut self) -> bool {
         let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
-        client.with_pool(node, |pool, calls| {
-            pool.connected(index, task);
-            pool.dispatch(calls, &client.router.encoder, CachedInstant::now());
-        });
+        let encoder = &self.client.router.encoder;
+        self.client
+            .with_pool(self.pool, |pool, calls| pool.connected(self.index, task, calls, encoder));
         while poll_fn(|cx| self.poll_exchange(cx)).await.is_ok() {
-            self.node.link.wait_until_up().await;
+            let closed = poll_fn(|_| if self.is_open() { Poll::Pending } else { Poll::Ready(()) });
+            select(pin!(self.node.link.wait_until_up()), closed).await;
         }
-        client.with_pool(node, |pool, calls| pool.disconnected(index, calls));
+        self.is_open()
+    }
+
+    fn is_open(&self) -> bool {
+        self.client.with_pool(self.pool, |pool, _| pool.connections[self.index].is_open)
     }
 
     /// Ready with `Ok` when the link is cut.
     fn poll_exchange(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if !self.is_open() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         if self.client.settings.crosses_link && self.node.link.is_cut() {
             return Poll::Ready(Ok(()));
         }
@@ -135,13 +165,11 @@ impl<'a> Session<'a> {
             self.delayed.pop_front();
             self.deliver(&mut self.client.state.borrow_mut(), delivery, CachedInstant::recent());
         }
-        if self.met_replica.get() {
-            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        if self.met_replica.take() {
+            self.client.with_pool(self.pool, |pool, calls| pool.close(self.index, calls));
+            self.client.met_error();
         }
-        let encoder = &self.client.router.encoder;
-        self.client.with_pool(self.pool, |pool, calls| {
-            pool.dispatch(calls, encoder, CachedInstant::recent())
-        });
+        self.client.dispatch(self.pool);
         ready!(self.poll_write(cx))?;
         Poll::Pending
     }
@@ -211,11 +239,14 @@ impl<'a> Session<'a> {
                 target
             }
         };
-        if matches!(code, "MOVED" | "CLUSTERDOWN") {
-            self.client.router.cluster.request_refresh();
+        match code {
+            "MOVED" => self.client.met_redirect(),
+            "CLUSTERDOWN" => self.client.met_error(),
+            "READONLY" => {
+                self.met_replica.set(self.client.settings.on_readonly == OnReadonly::Reconnect)
+            }
+            _ => {}
         }
-        self.met_replica
-            .update(|met| met || code == "READONLY" && self.client.settings.crosses_link);
         match retry_on.filter(|_| call.redirects < MAX_REDIRECTS) {
             Some(node) => {
                 call.redirects += 1;

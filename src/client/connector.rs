@@ -71,7 +71,7 @@ impl Connector {
 
     /// The URL of a server at `address`, with the login that has worked.
     pub fn url_of(&self, address: Address) -> ServerUrl {
-        let Login { username, password } = self.url.logins()[self.login.get().map_or(0, |it| *it)];
+        let Login { username, password } = self.known_login();
         ServerUrl {
             address,
             username: username.map(str::to_owned),
@@ -109,12 +109,8 @@ impl Connector {
 
     /// With `replica_reads`, a cluster's replica answers reads instead of redirecting them.
     pub async fn open(&self, address: &Address, replica_reads: bool) -> Result<Stream, Error> {
-        if !self.allow_remote && !address.is_loopback() {
-            return Err(Error::Remote { address: address.clone() });
-        }
         let opening = async {
-            let mut stream =
-                self.dial(address).await.map_err(|reason| self.unreachable(address, reason))?;
+            let mut stream = self.dial(address).await?;
             self.log_in(&mut stream, address).await?;
             self.set_up(&mut stream, address, replica_reads).await?;
             Ok(stream)
@@ -144,7 +140,29 @@ impl Connector {
         Ok(connection)
     }
 
-    async fn dial(&self, address: &Address) -> io::Result<Stream> {
+    /// A connection that has not logged in.
+    pub(super) async fn dial(&self, address: &Address) -> Result<Stream, Error> {
+        if !self.allow_remote && !address.is_loopback() {
+            return Err(Error::Remote { address: address.clone() });
+        }
+        self.transport(address).await.map_err(|reason| self.unreachable(address, reason))
+    }
+
+    /// What a new connection must send, with the login that has worked.
+    pub(super) fn greeting(&self, replica_reads: bool) -> impl Iterator<Item = Cmd> {
+        auth(self.known_login()).into_iter().chain(self.set_up_commands(replica_reads))
+    }
+
+    fn known_login(&self) -> Login<'_> {
+        self.url.logins()[self.login.get().map_or(0, |it| *it)]
+    }
+
+    fn set_up_commands(&self, replica_reads: bool) -> impl Iterator<Item = Cmd> {
+        let select = (self.database() != 0).then(|| cmd("SELECT").arg(self.database()).clone());
+        select.into_iter().chain(replica_reads.then(|| cmd("READONLY")))
+    }
+
+    async fn transport(&self, address: &Address) -> io::Result<Stream> {
         #[cfg(test)]
         if let Some(dialer) = &self.dialer {
             return dialer(address);
@@ -181,15 +199,12 @@ impl Connector {
         &self,
         stream: &mut Stream,
         address: &Address,
-        Login { username, password }: Login<'_>,
+        login: Login<'_>,
     ) -> Result<Option<String>, Error> {
-        // A user with no password logs in with any. With neither, PING shows if one is needed.
-        let is_anonymous = username.is_none() && password.is_none();
-        let mut command = cmd(if is_anonymous { "PING" } else { "AUTH" });
-        if !is_anonymous {
-            command.arg(username).arg(password.unwrap_or_default());
-        }
-        let answer = exchange(stream, &command).await;
+        // With no login, PING shows if one is needed.
+        let command = auth(login);
+        let is_anonymous = command.is_none();
+        let answer = exchange(stream, &command.unwrap_or_else(|| cmd("PING"))).await;
         let Some((code, text)) = answer.map_err(|error| self.unreachable(address, error))? else {
             return Ok(None);
         };
@@ -211,8 +226,7 @@ impl Connector {
         address: &Address,
         replica_reads: bool,
     ) -> Result<(), Error> {
-        let select = (self.database() != 0).then(|| cmd("SELECT").arg(self.database()).clone());
-        for command in select.into_iter().chain(replica_reads.then(|| cmd("READONLY"))) {
+        for command in self.set_up_commands(replica_reads) {
             let answer = exchange(stream, &command).await;
             if let Some((_, reason)) = answer.map_err(|error| self.unreachable(address, error))? {
                 let address = address.clone();
@@ -234,8 +248,14 @@ impl Connector {
     }
 }
 
+/// A user with no password logs in with any.
+fn auth(Login { username, password }: Login<'_>) -> Option<Cmd> {
+    username.or(password)?;
+    Some(cmd("AUTH").arg(username).arg(password.unwrap_or_default()).clone())
+}
+
 /// Sends one command, and returns the code and the text of its error, if it gets one.
-async fn exchange(
+pub(super) async fn exchange(
     stream: &mut Stream,
     command: &Cmd,
 ) -> io::Result<Option<(&'static str, String)>> {

@@ -106,6 +106,13 @@ impl Link {
         }
     }
 
+    /// Charges a new connection to the limit on commands, and returns when it is ready for one. The
+    /// kernel answers a SYN however busy the server is, but a TLS handshake waits its turn.
+    pub fn accept(&self, now: CachedInstant, tls: bool) -> CachedInstant {
+        let accepted = self.queue(now, Limits::connection_cost(tls), 0);
+        if tls { accepted + self.delay() + self.delay() } else { now + self.delay() }
+    }
+
     /// Notes that a reply was handed over `late` after it had arrived.
     pub fn note_late(&self, late: Duration) {
         let credit = &mut self.shape().credit;

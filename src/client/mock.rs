@@ -30,6 +30,7 @@ pub struct MockRedis(Arc<Mutex<State>>);
 #[derive(Default)]
 struct State {
     latency_ms: u64,
+    ping_ms: u64,
     /// Each value, and when it expires.
     keys: HashMap<String, (Vec<u8>, u64)>,
     scripted: VecDeque<Chunks>,
@@ -59,6 +60,11 @@ impl MockRedis {
     pub fn script(&self, chunks: &[(u64, &str)]) {
         let chunks = chunks.iter().map(|&(delay, text)| (delay, text.into())).collect();
         self.state().scripted.push_back(chunks);
+    }
+
+    /// Slows each round trip of a handshake.
+    pub fn delay_pings(&self, ms: u64) {
+        self.state().ping_ms = ms;
     }
 
     /// Makes it a cluster. Each range is its first slot, its last, and its ports, primary first.
@@ -149,7 +155,7 @@ impl State {
     fn reply_to(&mut self, port: u16, command: &[Vec<u8>]) -> Chunks {
         let words: Vec<_> = command.iter().map(|word| str::from_utf8(word).unwrap_or("")).collect();
         let summary = match words[..] {
-            ["PING"] => return vec![(0, "+PONG\r\n".into())],
+            ["PING"] => return vec![(self.ping_ms, "+PONG\r\n".into())],
             ["CLUSTER", "SLOTS"] => {
                 let standalone = "-ERR This instance has cluster support disabled\r\n";
                 return vec![(0, self.cluster_slots.as_deref().unwrap_or(standalone).into())];

@@ -1,7 +1,7 @@
 //! Connections, reply framing, routing and the shaped link.
 //!
 //! A [`Cluster`] is shared by all threads, a [`Router`] by the apps of one thread, and each app has
-//! a [`Client`] with a pool of connections to each node.
+//! a [`Client`] with its own slot map and a pool of connections to each node.
 
 mod batch;
 mod call;
@@ -11,6 +11,7 @@ mod connection;
 mod connector;
 mod encoder;
 mod error;
+mod handshake;
 mod link;
 mod made;
 #[cfg(test)]
@@ -24,6 +25,8 @@ mod router;
 mod scanner;
 mod script;
 mod sentinel;
+mod settings;
+mod slot_map;
 mod subscription;
 #[cfg(test)]
 mod tests;
@@ -33,6 +36,7 @@ mod topology;
 use std::cell::RefCell;
 use std::pin::Pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 pub use batch::Batch;
@@ -48,18 +52,20 @@ pub use link::{Delay, Link};
 pub use made::MadeKeys;
 pub use node::{LONGEST_SILENCE, Node, NodeId};
 use pool::Pool;
-pub use pool::Settings;
 pub use replication::{ReplicaRole, await_replicas};
 pub use reply::{Failure, Reply};
 pub use router::{Router, Traffic};
 pub use scanner::Scanner;
 pub use script::Script;
+pub use settings::Settings;
+use slot_map::View;
 pub use subscription::{Notice, Subscription};
 pub use tls::TlsClient;
 use tokio::task::JoinSet;
 pub use topology::{Shard, Topology};
 
 use crate::base::runtime::{CachedInstant, clock};
+use crate::scenario::Connect;
 
 /// One app's connections. Dropping it closes them.
 pub struct Client(Rc<Shared>);
@@ -68,6 +74,7 @@ pub struct Client(Rc<Shared>);
 struct Shared {
     router: Rc<Router>,
     settings: Settings,
+    view: View,
     state: RefCell<State>,
     tasks: RefCell<JoinSet<()>>,
 }
@@ -82,36 +89,49 @@ struct State {
 
 impl Client {
     pub fn new(router: Rc<Router>, settings: Settings) -> Self {
-        Self(Rc::new(Shared {
-            router,
-            settings,
-            state: RefCell::default(),
-            tasks: RefCell::default(),
-        }))
+        let mut changes = router.cluster.watch_topology();
+        let view = View::new(changes.borrow_and_update().clone());
+        let (state, tasks) = Default::default();
+        let shared = Rc::new(Shared { router, settings, view, state, tasks });
+        if shared.triggers().is_some() {
+            shared.tasks.borrow_mut().spawn_local(shared.clone().follow(changes));
+        }
+        Self(shared)
     }
 
-    /// Opens every connection that the topology needs, so that the load does not wait for one.
+    /// If the client is eager, opens every connection that the topology needs, so that the load
+    /// does not wait for one.
     pub async fn connect(&self) -> Result<(), Error> {
         let Shared { router, settings, state, .. } = &*self.0;
         let wanted = router.cluster.nodes_in_use().into_iter();
-        let connect = async |node| {
+        let connect = async |node: Arc<Node>| {
             let mut streams = Vec::new();
             for _ in 0..settings.connections {
-                streams.push(self.0.open(&router.cluster.node(node)).await?);
+                streams.push(
+                    node.connector.open(&node.address, router.cluster.needs_readonly()).await?,
+                );
             }
-            self.0.add_pool(&mut state.borrow_mut(), node, streams);
+            self.0.add_pool(&mut state.borrow_mut(), node.id, streams);
             Ok(())
         };
-        try_join_all(wanted.map(|node| connect(node.id))).await.map(drop)
+        let wanted = wanted.filter(|_| settings.connect == Connect::Eager);
+        try_join_all(wanted.map(connect)).await.map(drop)
     }
 
     /// Queues `command` at once, whether or not the answer is awaited. Redirects are followed.
     #[inline(always)]
     pub fn send(&self, node: NodeId, command: Command) -> Pending<'_> {
+        self.send_in_request(node, command, false)
+    }
+
+    /// As [`Self::send`]. `is_first` says that no earlier command of its request went to `node`.
+    #[inline(always)]
+    pub fn send_in_request(&self, node: NodeId, command: Command, is_first: bool) -> Pending<'_> {
         let state = &mut *self.0.state.borrow_mut();
         let now = CachedInstant::recent();
         self.0.router.track(command);
-        let id = state.calls.open(command, now);
+        let needs_new_connection = is_first && self.0.settings.connect == Connect::PerRequest;
+        let id = state.calls.open(command, needs_new_connection, now);
         self.0.submit(state, node, id, now);
         Pending { client: &self.0, id: Some(id as u32) }
     }
@@ -126,12 +146,7 @@ impl Client {
         self.0.tasks.borrow_mut().abort_all();
         let State { calls, pools, closed } = &mut *self.0.state.borrow_mut();
         *closed = true;
-        for pool in pools.iter_mut().flatten() {
-            for connection in 0..pool.connections.len() {
-                pool.disconnected(connection, calls);
-                pool.refused(connection, calls, CachedInstant::recent());
-            }
-        }
+        pools.drain(..).flatten().for_each(|pool| pool.shut_down(calls, CachedInstant::recent()));
     }
 }
 
@@ -142,14 +157,6 @@ impl Drop for Client {
 }
 
 impl Shared {
-    async fn open(&self, node: &Node) -> Result<Stream, Error> {
-        if self.settings.crosses_link {
-            node.link.wait_until_up().await;
-        }
-        let replica_reads = self.settings.crosses_link && self.router.cluster.needs_readonly();
-        node.connector.open(&node.address, replica_reads).await
-    }
-
     #[inline(always)]
     fn submit(self: &Rc<Self>, state: &mut State, node: NodeId, id: CallId, now: CachedInstant) {
         if !matches!(state.pools.get(node), Some(Some(_))) {
@@ -165,10 +172,14 @@ impl Shared {
     #[cold]
     fn add_pool(self: &Rc<Self>, state: &mut State, node: NodeId, mut streams: Vec<Stream>) {
         state.pools.resize_with(state.pools.len().max(node + 1), || None);
-        state.pools[node] = Some(Pool::new(&self.settings, self.router.meter(node)));
+        let pool = state.pools[node].insert(Pool::new(self.settings, self.router.meter(node)));
         let mut tasks = self.tasks.borrow_mut();
-        for connection in 0..self.settings.connections as usize {
-            tasks.spawn_local(self.clone().keep_open(node, connection, streams.pop()));
+        let is_eager = self.settings.connect == Connect::Eager;
+        for index in 0..self.settings.connections as usize {
+            if !is_eager {
+                pool.close(index, &mut state.calls);
+            }
+            tasks.spawn_local(self.clone().run_connection(node, index, streams.pop(), is_eager));
         }
         tasks.spawn_local(self.clone().enforce_timeouts(node));
     }
@@ -176,13 +187,19 @@ impl Shared {
     async fn enforce_timeouts(self: Rc<Self>, node: NodeId) {
         loop {
             let now = CachedInstant::recent();
-            let (next, unanswered) =
-                self.with_pool(node, |pool, calls| pool.expire(calls, &self.settings, now));
-            if unanswered {
-                self.router.cluster.request_refresh();
+            let (next, closed) = self.with_pool(node, |pool, calls| pool.expire(calls, now));
+            if closed {
+                self.met_error();
+                self.dispatch(node);
             }
             clock::sleep_until(next).await;
         }
+    }
+
+    #[inline]
+    fn dispatch(&self, node: NodeId) {
+        let encoder = &self.router.encoder;
+        self.with_pool(node, |pool, calls| pool.dispatch(calls, encoder, CachedInstant::recent()));
     }
 
     #[inline]

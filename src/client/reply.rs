@@ -62,6 +62,8 @@ impl Bulk {
 pub enum Failure {
     /// No connection had a free slot in time, so it was not sent.
     PoolTimeout,
+    /// A new connection was not ready in time, so it was not sent.
+    ConnectTimeout,
     Timeout,
     /// No connection to the node could be opened, so it was not sent.
     Unreachable,
@@ -73,7 +75,7 @@ pub enum Failure {
 impl Failure {
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::PoolTimeout | Self::Timeout => "no answer in time",
+            Self::PoolTimeout | Self::ConnectTimeout | Self::Timeout => "no answer in time",
             Self::Unreachable => "node unreachable",
             Self::ConnectionLost => "connection lost",
             Self::Refused(error) => error,

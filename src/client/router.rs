@@ -1,14 +1,12 @@
-//! What the clients of one thread share: the slot map, the encoder and the counts per node.
+//! What the clients of one thread share: the encoder and the counts per node.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
-use super::{Cluster, Command, Encoder, MadeKeys, NodeId, Shard, Topology};
+use super::{Cluster, Command, Encoder, MadeKeys, NodeId};
 use crate::base::runtime::CachedInstant;
-use crate::workload::keyspace::{Part, RedisKey, SlotMap};
+use crate::workload::keyspace::{Part, RedisKey};
 
 const READ_BUFFER: usize = 256 * 1024;
 
@@ -20,6 +18,8 @@ pub struct Traffic {
     pub commands: u64,
     /// Both ways.
     pub bytes: u64,
+    /// Those that were opened.
+    pub connections: u64,
 }
 
 impl std::ops::AddAssign for Traffic {
@@ -28,6 +28,7 @@ impl std::ops::AddAssign for Traffic {
         self.demand += more.demand;
         self.commands += more.commands;
         self.bytes += more.bytes;
+        self.connections += more.connections;
     }
 }
 
@@ -38,6 +39,7 @@ pub(super) struct Meter {
     withdrawn: Cell<u64>,
     pub commands: Cell<u64>,
     pub bytes: Cell<u64>,
+    pub connections: Cell<u64>,
     /// When the node last sent anything.
     pub heard: Cell<CachedInstant>,
 }
@@ -45,7 +47,6 @@ pub(super) struct Meter {
 pub struct Router {
     pub cluster: Arc<Cluster>,
     pub encoder: Encoder,
-    topology: RefCell<Arc<Topology>>,
     meters: RefCell<Vec<Rc<Meter>>>,
     /// Absent if the keys that the trial creates need no tracking.
     pub made: Option<Arc<MadeKeys>>,
@@ -55,61 +56,8 @@ pub struct Router {
 
 impl Router {
     pub fn new(cluster: Arc<Cluster>, encoder: Encoder, made: Option<Arc<MadeKeys>>) -> Rc<Self> {
-        Self::following(cluster.watch_topology(), cluster, encoder, made)
-    }
-
-    /// Behind an endpoint, apps keep their one pool whichever node is the primary.
-    pub fn for_apps(
-        cluster: Arc<Cluster>,
-        encoder: Encoder,
-        made: Option<Arc<MadeKeys>>,
-    ) -> Rc<Self> {
-        if !cluster.has_endpoint() {
-            return Self::new(cluster, encoder, made);
-        }
-        Self::following(watch::channel(cluster.topology()).1, cluster, encoder, made)
-    }
-
-    fn following(
-        mut changes: watch::Receiver<Arc<Topology>>,
-        cluster: Arc<Cluster>,
-        encoder: Encoder,
-        made: Option<Arc<MadeKeys>>,
-    ) -> Rc<Self> {
-        let router = Rc::new(Self {
-            topology: changes.borrow_and_update().clone().into(),
-            meters: RefCell::default(),
-            made,
-            read_buffer: vec![0; READ_BUFFER].into_boxed_slice().into(),
-            cluster,
-            encoder,
-        });
-        let weak = Rc::downgrade(&router);
-        tokio::task::spawn_local(async move {
-            while changes.changed().await.is_ok()
-                && let Some(router) = weak.upgrade()
-            {
-                router.topology.replace(changes.borrow_and_update().clone());
-            }
-        });
-        router
-    }
-
-    /// The node that `choose` picks from the shard of `redis_key`.
-    #[inline(always)]
-    pub fn route(&self, redis_key: RedisKey, choose: impl FnOnce(&Shard) -> NodeId) -> NodeId {
-        let topology = self.topology.borrow();
-        let shard = if topology.is_cluster() {
-            topology.shard_of(self.encoder.keyspace.slot(redis_key))
-        } else {
-            0
-        };
-        choose(&topology.shards[shard])
-    }
-
-    #[inline]
-    pub fn primary(&self, redis_key: RedisKey) -> NodeId {
-        self.route(redis_key, |shard| shard.primary)
+        let read_buffer = vec![0; READ_BUFFER].into_boxed_slice().into();
+        Rc::new(Self { cluster, encoder, meters: RefCell::default(), made, read_buffer })
     }
 
     /// Counts a command that is held up before it reaches the client.
@@ -132,6 +80,7 @@ impl Router {
                 demand: demand - offset,
                 commands: meter.commands.take(),
                 bytes: meter.bytes.take(),
+                connections: meter.connections.take(),
             }
         };
         self.meters.borrow().iter().map(take).collect()

@@ -36,13 +36,15 @@ impl TlsClient {
             .expect("ring supports the default versions")
             .dangerous()
             .with_custom_certificate_verifier(Arc::new(verifier));
-        let config = match (&settings.cert, &settings.key) {
+        let mut config = match (&settings.cert, &settings.key) {
             (Some(cert), Some(key)) => {
                 let identity = SingleCertAndKey::from(identity(cert, key, &provider)?);
                 config.with_client_cert_resolver(Arc::new(identity))
             }
             _ => config.with_no_client_auth(),
         };
+        // Most client libraries resume no session, so each connection costs a whole handshake.
+        config.resumption = rustls::client::Resumption::disabled();
         Ok(Self { connector: Arc::new(config).into(), server_name: settings.server_name.clone() })
     }
 

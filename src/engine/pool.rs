@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::context::{WorkerContext, WorkerOutput};
@@ -12,6 +13,7 @@ use super::stats::{Tick, TickStats};
 use super::worker::Worker;
 use crate::base::runtime::{CachedInstant, clock};
 use crate::client;
+use crate::scenario::limits;
 use crate::workload::keyspace::Keyspace;
 
 /// How long requests in flight may take to end when a trial is stopped early.
@@ -99,6 +101,7 @@ async fn work(
     mut signal: watch::Receiver<Signal>,
 ) -> Option<WorkerOutput> {
     let mut restarts = context.restarts.subscribe();
+    let longest = context.scenario.duration() + limits::DRAIN;
     let worker = match Worker::connect(context, apps, stats).await {
         Ok(worker) => ready.send(Ok(())).ok().map(|()| Rc::new(worker))?,
         Err(error) => return ready.send(Err(error)).ok().and(None),
@@ -112,9 +115,11 @@ async fn work(
         let worker = worker.clone();
         async move { worker.run(start).await }
     });
+    let mut drained = clock::sleep_until(start + longest).fuse();
     loop {
         tokio::select! {
             _ = &mut request_loop => break,
+            () = &mut drained => worker.give_up(),
             Ok(share) = restarts.recv() => worker.restart(share),
             _ = signal.wait_for(|&signal| signal == Signal::Stop) => {
                 worker.stop();

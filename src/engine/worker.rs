@@ -70,11 +70,8 @@ impl Worker {
         app_numbers: Vec<u32>,
         stats: UnboundedSender<(Tick, TickStats)>,
     ) -> Result<Self, client::Error> {
-        let router = Router::for_apps(
-            context.cluster.clone(),
-            context.encoder.clone(),
-            context.made.clone(),
-        );
+        let router =
+            Router::new(context.cluster.clone(), context.encoder.clone(), context.made.clone());
         let thread = Rc::new(AppThread::new(context.fleet.clone(), router.clone()));
         let service = RealService::new(&context);
         let start = async |&number| match &service {
@@ -131,6 +128,11 @@ impl Worker {
     /// Starts no more requests.
     pub fn stop(&self) {
         self.schedule.borrow_mut().stop();
+    }
+
+    /// Times out the requests that are still waiting for Redis.
+    pub fn give_up(&self) {
+        self.apps.iter().for_each(|app| app.borrow().give_up());
     }
 
     /// Restarts a share of the modelled fleet, the lowest numbers first.

@@ -16,6 +16,9 @@ pub struct Setup {
     pub cpu_limit: Option<f64>,
     /// Per node and second, on the modelled link.
     pub ops_limit: Option<f64>,
+    /// The commands that a new connection counted as against `ops_limit`.
+    #[serde(default)]
+    pub connection_cost: Option<u32>,
     /// Bytes per node and second, on the modelled link.
     pub bandwidth_limit: Option<u64>,
     pub apps: u32,

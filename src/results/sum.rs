@@ -118,6 +118,7 @@ impl Interval {
         add_counts(&mut self.demand, &other.demand);
         add_counts(&mut self.commands, &other.commands);
         add_counts(&mut self.bytes, &other.bytes);
+        add_counts(&mut self.connections, &other.connections);
         add_optional(&mut self.audience, other.audience.as_ref(), Stats::add);
         add_counts(&mut self.group_offered, &other.group_offered);
         add_counts(&mut self.group_ok, &other.group_ok);

@@ -184,6 +184,9 @@ pub struct Interval {
     pub commands: Vec<u64>,
     #[serde(default)]
     pub bytes: Vec<u64>,
+    /// The connections that were opened to each.
+    #[serde(default)]
+    pub connections: Vec<u64>,
     /// Requests offered and served in each of the trial's `groups`.
     pub group_offered: Vec<u64>,
     pub group_ok: Vec<u64>,
@@ -223,6 +226,11 @@ impl Trial {
         let sum: f64 = phase.demand.iter().map(|&commands| commands as f64).sum();
         let most = *phase.demand.iter().max()? as f64;
         (sum > 0.0).then(|| most * in_use.count() as f64 / sum)
+    }
+
+    /// The connections that were opened to Redis during the phases.
+    pub fn connections_opened(&self) -> u64 {
+        self.intervals.iter().map(Interval::connections_opened).fold(0, u64::saturating_add)
     }
 
     /// Acknowledged writes that Redis did not show, of all kinds of key.
@@ -273,8 +281,12 @@ impl Interval {
         self.audience.as_ref().unwrap_or(&self.stats)
     }
 
+    pub fn connections_opened(&self) -> u64 {
+        self.connections.iter().copied().fold(0, u64::saturating_add)
+    }
+
     /// Its lists that have a count for each node.
-    pub(crate) fn by_node(&mut self) -> [&mut Vec<u64>; 3] {
-        [&mut self.demand, &mut self.commands, &mut self.bytes]
+    pub(crate) fn by_node(&mut self) -> [&mut Vec<u64>; 4] {
+        [&mut self.demand, &mut self.commands, &mut self.bytes, &mut self.connections]
     }
 }

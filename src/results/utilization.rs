@@ -66,20 +66,24 @@ impl Trial {
     ) -> Series<'a, Option<f64>> {
         // Traffic is counted before the link delays it, so what does not fit is carried over.
         let mut backlog = 0.0;
-        let mut modelled = |interval: &Interval, counts: &[u64], limit: Option<f64>| {
+        let mut modelled = |interval: &Interval, used: Option<f64>, limit: Option<f64>| {
             let Some(limit) = limit else { return Some(0.0) };
             let room = limit * interval.duration_s;
-            let offered = backlog + *counts.get(node)? as f64;
+            let offered = backlog + used?;
             backlog = (offered - room).max(0.0);
             Some((offered / room).min(1.0))
         };
         let bandwidth = self.setup.bandwidth_limit.map(|bytes| bytes as f64);
+        let own = |counts: &[u64]| counts.get(node).map(|&count| count as f64);
+        let cost = f64::from(self.setup.connection_cost.unwrap_or(0));
+        let commands =
+            |it: &Interval| Some(own(&it.commands)? + cost * own(&it.connections).unwrap_or(0.0));
         let share = |interval: &'a Interval| match resource {
             Resource::Cpu => (interval, cpu_share(&self.nodes[node].readings, interval)),
             Resource::Commands => {
-                (interval, modelled(interval, &interval.commands, self.setup.ops_limit))
+                (interval, modelled(interval, commands(interval), self.setup.ops_limit))
             }
-            Resource::Link => (interval, modelled(interval, &interval.bytes, bandwidth)),
+            Resource::Link => (interval, modelled(interval, own(&interval.bytes), bandwidth)),
             _ => (interval, None),
         };
         self.intervals.iter().map(share).filter(|(it, _)| self.is_in(it, phase)).collect()

@@ -8,7 +8,9 @@ use super::error::Error;
 use super::event::{Event, Observer};
 use crate::base::units::{Rate, Share};
 use crate::results::{Trial, Warning};
-use crate::scenario::{Arrivals, Hot, Pace, Phase, Plan, Scenario, TrialPlan};
+use crate::scenario::{
+    Apps, Arrivals, Connect, Depth, Hot, Pace, Phase, Plan, Scenario, Timeout, TrialPlan,
+};
 use crate::target::Forecast;
 
 const WARM_UP: Duration = Duration::from_millis(500);
@@ -19,8 +21,10 @@ const OVERLOAD: f64 = 2.0;
 /// The other reads keep the other shards awake, and few of them reach the hot one.
 const LEAST_HOT_SHARE: f64 = 0.9;
 /// Long enough that the slowest node answers everything.
-const LONG_TIMEOUT: Duration = Duration::from_secs(20);
-const POOL_TIMEOUT: Duration = Duration::from_millis(100);
+const LONG_TIMEOUT: Timeout = Timeout(Duration::from_secs(20));
+const POOL_TIMEOUT: Timeout = Timeout(Duration::from_millis(100));
+/// Takes the place of a pool that grows on demand, or of a pipeline with no bound.
+const STAND_IN: u32 = 8;
 
 impl Runner {
     /// Returns 1x, which it measures if a trial needs it and the scenario does not give it.
@@ -53,8 +57,8 @@ impl Runner {
             return Ok(flat_out);
         }
         // Until the connections are full, every request is served however slow the node is.
-        let room = f64::from(scenario.apps.instances)
-            * f64::from(scenario.apps.connections * scenario.apps.pipeline);
+        let Apps { instances, connections, pipeline, .. } = readers(&scenario.apps);
+        let room = f64::from(instances) * f64::from(connections * pipeline.0);
         if !has_quota || flat_out * WARM_UP.as_secs_f64() < room {
             return Ok(flat_out);
         }
@@ -110,9 +114,10 @@ fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
     scenario.slo = None;
     scenario.faults.clear();
     scenario.redis.replicas = 0;
-    scenario.apps.pool_timeout = if pace == Pace::Max { LONG_TIMEOUT } else { POOL_TIMEOUT };
-    scenario.apps.timeout = LONG_TIMEOUT;
-    scenario.apps.workers = None;
+    scenario.apps = readers(&scenario.apps);
+    if pace == Pace::Max {
+        scenario.apps.pool_timeout = LONG_TIMEOUT;
+    }
     for group in &mut scenario.keys {
         // Any preload at all takes in the hot keys.
         group.preload = Share::new(f64::MIN_POSITIVE);
@@ -120,4 +125,17 @@ fn reading(scenario: &Scenario, pace: Pace, time: Duration) -> TrialPlan {
         group.ttl = None;
     }
     plan
+}
+
+/// The scenario's apps, on connections that stay open: 1x is the node's figure, not a client's.
+fn readers(apps: &Apps) -> Apps {
+    let most = if apps.connect == Connect::Eager { u32::MAX } else { STAND_IN };
+    Apps {
+        instances: apps.instances,
+        connections: apps.connections.min(most),
+        pipeline: if apps.pipeline == Depth::UNLIMITED { Depth(STAND_IN) } else { apps.pipeline },
+        pool_timeout: POOL_TIMEOUT,
+        timeout: LONG_TIMEOUT,
+        ..Apps::default()
+    }
 }

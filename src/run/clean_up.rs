@@ -1,7 +1,6 @@
 //! The steps after the load, which may meet a server that is failing over or has stopped answering.
 
 use std::cell::OnceCell;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
@@ -39,7 +38,7 @@ impl<'a> CleanUp<'a> {
         let mut replicas_met = 0;
         loop {
             let error = tokio::select! {
-                never = self.tell_of_silence(purpose) => match never {},
+                never = self.tell_of_silence(purpose) => never,
                 done = attempt() => match done {
                     Err(error) if error.may_pass() && self.target.batch.silent_node(LONGEST_SILENCE).is_none() => error,
                     done => return done,
@@ -84,7 +83,7 @@ impl<'a> CleanUp<'a> {
         }
     }
 
-    async fn tell_of_silence(&self, purpose: &str) -> Infallible {
+    async fn tell_of_silence(&self, purpose: &str) -> ! {
         let silent: Address = loop {
             sleep(POLL).await;
             if let Some(address) = self.target.batch.silent_node(LONG_WAIT) {

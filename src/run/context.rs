@@ -48,7 +48,7 @@ pub(super) async fn context(
         origin,
         ledger: Ledger::new(target.plan, keyspace.clone()),
         sites,
-        window: nodes * scenario.apps.connections as usize * scenario.apps.pipeline as usize,
+        window: nodes * scenario.apps.connections as usize * scenario.apps.pipeline.0 as usize,
         request_memory: os::available_memory().unwrap_or(4 << 30) as usize / 4 / threads,
         restarts: broadcast::Sender::new(scenario.faults.len() + 1),
     })

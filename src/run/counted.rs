@@ -23,6 +23,7 @@ impl Measurements {
             interval.demand = of(&traffic, |it| it.demand);
             interval.commands = of(&traffic, |it| it.commands);
             interval.bytes = of(&traffic, |it| it.bytes);
+            interval.connections = of(&traffic, |it| it.connections);
         }
         total.traffic.clear();
         let last = phases.len().saturating_sub(1);

@@ -3,7 +3,7 @@
 //! Only work like that of the calibration can tell: other commands have other costs.
 
 use crate::results::{Interval, Phase, Trial, Warning};
-use crate::scenario::{Detect, TrialPlan};
+use crate::scenario::{Depth, Detect, TrialPlan};
 
 /// A node whose speed is within this share of 1x is what 1x says.
 const TOLERANCE: f64 = 0.15;
@@ -41,6 +41,7 @@ impl Calibration {
         let is_probed = mitigation.uses_detector() && mitigation.detect != Detect::Known;
         let is_alike = plan.changes.is_empty()
             && plan.scenario.apps.workers.is_none()
+            && plan.scenario.apps.pipeline != Depth::UNLIMITED
             && !plan.is_counted_by_servers();
         (is_alike && !is_probed).then(|| self.worst_node(trial))?
     }

@@ -1,7 +1,6 @@
 //! Failovers that no fault asked for.
 
 use std::cell::RefCell;
-use std::convert::Infallible;
 
 use crate::base::runtime::CachedInstant;
 use crate::client::Cluster;
@@ -13,7 +12,7 @@ use crate::scenario::{Promotion, Scenario};
 pub struct Promotions(RefCell<Vec<(usize, CachedInstant)>>);
 
 impl Promotions {
-    pub async fn watch(&self, cluster: &Cluster) -> Infallible {
+    pub async fn watch(&self, cluster: &Cluster) -> ! {
         let mut changes = cluster.watch_topology();
         let mut before = changes.borrow_and_update().clone();
         while changes.changed().await.is_ok() {

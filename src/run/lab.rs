@@ -1,6 +1,5 @@
 //! The loaded lab alone, for the user's own tools.
 
-use std::convert::Infallible;
 use std::future::pending;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -65,8 +64,8 @@ pub async fn lab(
         };
         tokio::select! {
             crashed = show_load => crashed,
-            never = target.follow() => match never {},
-            never = play(&plan.scenario.faults, &context, go, &observer) => match never {},
+            never = target.follow() => never,
+            never = play(&plan.scenario.faults, &context, go, &observer) => never,
         }
     };
     interrupt.unless_raised(Box::pin(serve)).await.unwrap_or(Ok(()))
@@ -77,7 +76,7 @@ async fn play(
     context: &FaultContext<'_>,
     go: impl Future<Output = ()>,
     observer: &impl Fn(LabEvent<'_>),
-) -> Infallible {
+) -> ! {
     go.await;
     let start = CachedInstant::now();
     let first = faults.iter().map(|fault| fault.at).min().unwrap_or_default();

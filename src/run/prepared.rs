@@ -157,9 +157,9 @@ impl<'a> PreparedTrial<'a> {
         let load = async {
             let collected = tokio::select! {
                 collected = self.collect(&mut collector, start, observer) => collected,
-                never = promotions.watch(&target.cluster) => match never {},
-                never = readings.watch(start, &times) => match never {},
-                never = watch_copies => match never {},
+                never = promotions.watch(&target.cluster) => never,
+                never = readings.watch(start, &times) => never,
+                never = watch_copies => never,
             };
             ended.notify_one();
             context.fleet.detector.end();

@@ -13,7 +13,9 @@ use crate::results::{
     self, Costs, Fault, Generator, Group, Interval, NodeStats, Origin, Queue, Role, Setup, Slo,
     Trial, Verdict, Warning,
 };
-use crate::scenario::{Deployment, Detect, Kind, MechanismNeeds, Scenario, Service, TrialPlan};
+use crate::scenario::{
+    Deployment, Detect, Kind, Limits, MechanismNeeds, Scenario, Service, TrialPlan,
+};
 use crate::target::Target;
 use crate::target::lab::Lab;
 use crate::workload::keyspace::Keyspace;
@@ -118,11 +120,13 @@ fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
         |needs: MechanismNeeds| needs.cached_for[usize::from(scenario.apps.instances == 1)];
     let laid_out = keyspace.hot_keys().any(|key| keyspace.layout(key).pieces() > 1);
     let limits = scenario.redis.limits;
+    let tls = scenario.redis.url.as_ref().is_some_and(|url| url.tls);
     Setup {
         server,
         lab: target.lab.is_some(),
         cpu_limit: limits.cpu.map(|share| share.fraction()),
         ops_limit: limits.ops,
+        connection_cost: limits.ops.map(|_| Limits::connection_cost(tls)),
         bandwidth_limit: limits.bandwidth.map(|bytes| bytes.as_u64()),
         apps: scenario.apps.instances,
         topology: target

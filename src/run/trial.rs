@@ -1,7 +1,5 @@
 //! The life of one trial: open the servers, preload, measure, audit, clean up.
 
-use std::convert::Infallible;
-
 use super::barrier::{Barrier, Step};
 use super::clean_up::CleanUp;
 use super::error::Error;
@@ -39,13 +37,13 @@ impl Runner {
         let acknowledge = async {
             self.interrupt.raised().await;
             observer(Event::Stopping(target.writes_to_users_server().then_some(&target.prefix)));
-            std::future::pending::<Infallible>().await
+            std::future::pending::<!>().await
         };
         tokio::select! {
             biased;
-            never = acknowledge => match never {},
+            never = acknowledge => never,
             outcome = Box::pin(self.run_on(&target, observer, save_early)) => outcome,
-            never = target.follow() => match never {},
+            never = target.follow() => never,
         }
     }
 

@@ -5,6 +5,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::client::{
+    Connect, Depth, Library, OnReadonly, OnTimeout, Refresh, Timeout, Triggers, WhenDown,
+};
 use crate::base::spelling::{OptionalTime, Time};
 
 /// The simulated instances of your service.
@@ -13,16 +16,29 @@ use crate::base::spelling::{OptionalTime, Time};
 pub struct Apps {
     /// How many there are. Each has its own connections and its own L1 cache.
     pub instances: u32,
+    /// A client library, whose defaults replace those of the settings that are left out.
+    pub client: Option<Library>,
     /// Connections per instance and node.
     pub connections: u32,
-    /// The most commands in flight on one connection.
-    pub pipeline: u32,
-    /// The longest wait for room on a connection.
-    #[serde(with = "Time")]
-    pub pool_timeout: Duration,
-    /// The longest wait for the answer, once sent.
-    #[serde(with = "Time")]
-    pub timeout: Duration,
+    /// The most commands in flight on one connection; `unlimited` for a multiplexed one.
+    pub pipeline: Depth,
+    /// The longest wait for room on a connection, or `none`.
+    pub pool_timeout: Timeout,
+    /// The longest wait for an answer, once sent, or `none`. It also bounds each step of a handshake.
+    pub timeout: Timeout,
+    /// What happens to a connection on which a command times out. By default `close` where
+    /// `pipeline` is 1, and otherwise `keep`.
+    pub on_timeout: OnTimeout,
+    /// When connections are opened.
+    pub connect: Connect,
+    /// The round trips that a new connection makes after it has logged in.
+    pub handshake: u32,
+    /// What happens to commands while a node has no connection.
+    pub when_down: WhenDown,
+    /// What happens to a connection on which a write gets READONLY.
+    pub on_readonly: OnReadonly,
+    /// When an instance reads the slot map, or asks Sentinel for the primary.
+    pub refresh: Refresh,
     /// The longest wait for the answer of a `--service`. By default, `pool_timeout` plus `timeout`.
     #[serde(with = "OptionalTime")]
     pub http_timeout: Option<Duration>,
@@ -40,10 +56,17 @@ impl Default for Apps {
     fn default() -> Self {
         Self {
             instances: 8,
+            client: None,
             connections: 2,
-            pipeline: 1,
-            pool_timeout: Duration::from_millis(250),
-            timeout: Duration::from_millis(250),
+            pipeline: Depth(1),
+            pool_timeout: Timeout(Duration::from_millis(250)),
+            timeout: Timeout(Duration::from_millis(250)),
+            on_timeout: OnTimeout::Close,
+            connect: Connect::Eager,
+            handshake: 0,
+            when_down: WhenDown::Fail,
+            on_readonly: OnReadonly::Reconnect,
+            refresh: Refresh::When(Triggers::default()),
             http_timeout: None,
             retry: Retry::default(),
             workers: None,
@@ -53,19 +76,39 @@ impl Default for Apps {
     }
 }
 
+impl Apps {
+    /// Whether a connection that is lost is opened again at once, and not by the next command.
+    pub fn reconnects_in_background(&self) -> bool {
+        self.connect == Connect::Eager || self.when_down == WhenDown::Queue
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retry {
     /// Tries per request, the first included.
     pub attempts: u32,
-    /// The pause before another try, with jitter.
+    /// The first pause before another try. It doubles each time, with jitter.
     #[serde(with = "Time")]
     pub backoff: Duration,
+    /// The longest pause; by default 64 times `backoff`. If it is given, reconnects back off too.
+    #[serde(with = "OptionalTime")]
+    pub max_backoff: Option<Duration>,
+    /// Whether a request that timed out is tried again, and not only one that failed.
+    pub timeouts: bool,
 }
 
 impl Default for Retry {
     fn default() -> Self {
-        Self { attempts: 1, backoff: Duration::from_millis(10) }
+        Self { attempts: 1, backoff: Duration::from_millis(10), max_backoff: None, timeouts: true }
+    }
+}
+
+impl Retry {
+    /// The pause after the first failure and `more` others, before jitter.
+    pub fn pause(&self, more: u32) -> Duration {
+        let most = self.max_backoff.unwrap_or(self.backoff * 64);
+        self.backoff.saturating_mul(2_u32.saturating_pow(more)).min(most)
     }
 }
 

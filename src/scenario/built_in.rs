@@ -30,6 +30,8 @@ pub const BUILT_INS: &[BuiltIn] = &[
     built_in!("mass-expiry"),
     built_in!("missing-keys"),
     built_in!("failover"),
+    built_in!("client-failover"),
+    built_in!("reconnect-storm"),
     built_in!("big-delete"),
     built_in!("stock-rush"),
     built_in!("hot-counter"),

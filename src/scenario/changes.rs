@@ -7,6 +7,26 @@ use serde_json::Value;
 
 use super::Scenario;
 
+const CLIENT_SETTINGS: [&str; 17] = [
+    "client",
+    "connections",
+    "pipeline",
+    "pool_timeout",
+    "timeout",
+    "on_timeout",
+    "connect",
+    "handshake",
+    "when_down",
+    "on_readonly",
+    "refresh",
+    "refresh.on_error",
+    "refresh.every",
+    "retry.attempts",
+    "retry.backoff",
+    "retry.max_backoff",
+    "retry.timeouts",
+];
+
 /// One setting that differs. A value is as the scenario would write it, and null if it is unset.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
@@ -80,6 +100,14 @@ impl Scenario {
             (from != to).then(|| Change { path: path.clone(), from, to, aspect, swept: false })
         };
         before.keys().chain(added).filter_map(change).collect()
+    }
+
+    /// The settings that describe the apps' client, if `apps.client` names one.
+    pub fn client_settings(&self) -> Option<Vec<(String, String)>> {
+        self.apps.client?;
+        let mut all = self.settings();
+        let take = |name: &&str| Some(((*name).to_owned(), all.remove(&format!("apps.{name}"))?));
+        Some(CLIENT_SETTINGS.iter().filter_map(take).collect())
     }
 
     fn settings(&self) -> BTreeMap<String, String> {

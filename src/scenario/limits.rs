@@ -21,6 +21,9 @@ pub const APPS: u32 = 10_000;
 pub const CONNECTIONS: u32 = 100_000;
 pub const PIPELINE: u32 = 10_000;
 pub const ATTEMPTS: u32 = 100;
+pub const HANDSHAKE: u32 = 20;
+/// How long after the last phase a request may still be answered, whatever its timeouts.
+pub const DRAIN: Duration = Duration::from_secs(20);
 
 pub const GROUPS: usize = 200;
 /// Per group. Ids pass through an `f64`, so they and the absent ones must stay below 2^53.

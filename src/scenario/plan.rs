@@ -1,5 +1,7 @@
 //! From a scenario and the flags to the trials of a run.
 
+use serde_json::Value;
+
 use super::error::Problem;
 use super::load::{self, Disclosure, Draft, Sweep, Traces};
 use super::overrides::Overrides;
@@ -51,6 +53,7 @@ impl Plan {
             }
             show_scaled_phases(&mut scenario, &trials);
         }
+        show_derived_defaults(&mut scenario, &trials);
         let mut notes = notes(&mut scenario);
         notes.extend(distinct(trials.iter().flat_map(TrialPlan::notes), PartialEq::eq));
         let disclosures = draft.disclosures(&scenario.redis);
@@ -117,7 +120,7 @@ impl Planner<'_> {
                 .and_then(|()| check::same_server(&base.redis, &scenario.redis))
                 .map_err(|wrong| from_set(changed.locate(wrong)))?;
         }
-        let differences = scenario.changes_from(base);
+        let differences = differences([(draft, base), (&changed, &scenario)]);
         if scenario.redis.url.is_some() {
             scenario.redis.drop_lab();
         }
@@ -143,7 +146,7 @@ impl Planner<'_> {
         kept: &[usize],
     ) -> Result<Vec<TrialPlan>, Error> {
         let refuse = |message: String| Err(Error::new("--sweep", message));
-        let unswept = self.resolve(draft)?;
+        let (original, unswept) = (draft, self.resolve(draft)?);
         let mut by_entry = vec![Vec::new(); kept.len()];
         for (typed, change) in &sweep.values {
             let at_value =
@@ -155,7 +158,7 @@ impl Planner<'_> {
             }
             check::same_server(&unswept.redis, &base.redis).map_err(|wrong| draft.locate(wrong))?;
             let trials = self.trials(&draft, &base, &unswept.redis, kept).map_err(at_value)?;
-            let changes = base.changes_from(&unswept);
+            let changes = differences([(original, &unswept), (&draft, &base)]);
             for (variants, mut trial) in by_entry.iter_mut().zip(trials) {
                 trial.changes.extend(changes.iter().map(|it| Change { swept: true, ..it.clone() }));
                 variants.push(TrialPlan { swept: Some(typed.clone()), ..trial });
@@ -184,6 +187,15 @@ impl Planner<'_> {
     }
 }
 
+/// Defaults of `apps` that only follow another change, as those of a `client` do, are left out.
+fn differences([(draft, base), (changed, scenario)]: [(&Draft, &Scenario); 2]) -> Vec<Change> {
+    let mut changes = scenario.changes_from(base);
+    changes.retain(|Change { path, .. }| {
+        !path.starts_with("apps.") || draft.has(path) || changed.has(path)
+    });
+    changes
+}
+
 /// In the order of the file, so that the first entry stays the "before".
 fn kept_entries(scenario: &Scenario, only: &[String]) -> Result<Vec<usize>, Error> {
     let names: Vec<_> = scenario.mitigations.iter().map(|entry| &entry.name).collect();
@@ -203,6 +215,26 @@ fn show_scaled_phases(scenario: &mut Scenario, trials: &[TrialPlan]) {
             let phases = trial.scenario.to_json()["phases"].take();
             entry.set.retain(|path, _| !of_phases(path));
             entry.set.insert("phases".to_owned(), phases);
+        }
+    }
+}
+
+/// The stored scenario spells out every setting of `apps`, which would win over the defaults that
+/// an entry's `set` brings, as those of a `client`. So the entry gets them spelled out too.
+fn show_derived_defaults(scenario: &mut Scenario, trials: &[TrialPlan]) {
+    let base = scenario.to_json()["apps"].take();
+    for trial in trials.iter().filter(|trial| trial.swept.is_none() && !trial.changes.is_empty()) {
+        let entries = scenario.mitigations.iter_mut();
+        let mut sets = entries.filter(|it| it.name == trial.mitigation.name).map(|it| &mut it.set);
+        let (Some(set), Value::Object(apps)) =
+            (sets.next(), trial.scenario.to_json()["apps"].take())
+        else {
+            continue;
+        };
+        for (name, value) in apps.into_iter().filter(|(name, value)| base[name] != *value) {
+            let path = format!("apps.{name}");
+            set.retain(|inner, _| !inner.starts_with(&format!("{path}.")));
+            set.insert(path, value);
         }
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::faults::{ActsOn, Expiring, FaultNeeds};
 use super::keys::Kind;
 use super::shapes::OneOrList;
-use super::{Apps, Fault, Group, Mitigation, Origin, Phase, Redis, Slo};
+use super::{Apps, Fault, Group, Mitigation, Origin, Phase, Redis, Slo, limits};
 use crate::base::Secret;
 use crate::base::units::Rate;
 
@@ -67,6 +67,11 @@ impl Scenario {
     /// Of all phases together.
     pub fn duration(&self) -> Duration {
         self.phases.iter().map(|phase| phase.duration).sum()
+    }
+
+    /// The longest that one attempt of a request can take: the apps' two timeouts, or the trial.
+    pub fn patience(&self) -> Duration {
+        (self.apps.pool_timeout.0 + self.apps.timeout.0).min(self.duration() + limits::DRAIN)
     }
 
     /// Whether a trial of `mitigation` has an `x` rate.

@@ -1,6 +1,6 @@
 //! One trial of a run, checked.
 
-use super::{ActsOn, Change, Deployment, Fault, Group, Mitigation, Scenario, Service};
+use super::{ActsOn, Change, Deployment, Fault, Group, Mitigation, Scenario, Service, Timeout};
 use crate::base::text::quote;
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ impl TrialPlan {
             let apps = &mut scenario.apps;
             apps.workers = None;
             if let Some(patience) = apps.http_timeout {
-                (apps.pool_timeout, apps.timeout) = (patience / 2, patience / 2);
+                (apps.pool_timeout, apps.timeout) = (Timeout(patience / 2), Timeout(patience / 2));
             }
         }
         Self { scenario, mitigation, swept: None, changes: Vec::new() }

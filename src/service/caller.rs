@@ -76,7 +76,7 @@ impl Caller {
         let mut path = Vec::with_capacity(64);
         path.extend_from_slice(site.base_path.as_bytes());
         self.keyspace.with_id(key, |id| {
-            let id: SmallVec<[u8; 32]> = percent_encode(id, IN_PATH).flat_map(str::bytes).collect();
+            let id: SmallVec<u8, 32> = percent_encode(id, IN_PATH).flat_map(str::bytes).collect();
             route.path.fill(&id, b"", &mut path);
         });
         let value = write.filter(|_| self.keyspace.group(key).kind == Kind::String);
@@ -137,14 +137,14 @@ async fn exchange(
 async fn read(mut body: Incoming, sought: Option<Key>) -> Result<Option<u64>, RequestError> {
     let mut version = None;
     // The version may lie across two frames.
-    let mut seam = SmallVec::<[u8; 2 * Template::VERSION_SIZE]>::new();
+    let mut seam = SmallVec::<u8, { 2 * Template::VERSION_SIZE }>::new();
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(broken)?;
         if let (Some(key), Some(data), None) = (sought, frame.data_ref(), version) {
             let edge = data.len().min(Template::VERSION_SIZE);
-            seam.extend_from_slice(&data[..edge]);
+            seam.extend_from_slice_copy(&data[..edge]);
             version = version_in(&seam, key).or_else(|| version_in(data, key));
-            seam.extend_from_slice(&data[edge.max(data.len() - edge)..]);
+            seam.extend_from_slice_copy(&data[edge.max(data.len() - edge)..]);
             seam.drain(..seam.len().saturating_sub(Template::VERSION_SIZE));
         }
     }

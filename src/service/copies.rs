@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
@@ -98,7 +97,7 @@ impl<'a> Copies<'a> {
         start: CachedInstant,
         times: &[Duration],
         mut restarts: broadcast::Receiver<Share>,
-    ) -> Infallible {
+    ) -> ! {
         let read = async {
             let mut used = HashMap::new();
             for &time in times {

@@ -18,7 +18,7 @@ use super::room::{Free, Room};
 use super::{Error, Target};
 use crate::capture::probe::MONITOR_BUFFER;
 use crate::client::{self, Hidden, Node};
-use crate::scenario::{ByteSize, Detect};
+use crate::scenario::{ByteSize, Connect, Detect};
 
 /// The share of a node's free memory, and of its free connections, that is left to its other users.
 const RESERVE: f64 = 0.1;
@@ -117,14 +117,15 @@ impl Budget {
         let scenario = &target.plan.scenario;
         let trial = &target.plan.mitigation.name;
         // The server may see an app's new connections before it sees the old ones close.
-        let restarts = scenario.fault_needs().any(|needs| needs.reconnects);
-        let clients = footprint.clients * if restarts { 2 } else { 1 };
+        let overlap = scenario.apps.connect == Connect::PerRequest
+            || scenario.fault_needs().any(|needs| needs.reconnects);
+        let clients = footprint.clients * if overlap { 2 } else { 1 };
         for NodeBudget { node, takes_load, start, .. } in &self.nodes {
             let trial = trial.clone();
             let address = node.address.clone();
             let Some(shard) = footprint.by_shard.get(node.shard) else { continue };
             let clients = if *takes_load { clients } else { 0 };
-            let mut buffers = shard.buffers(clients, scenario.apps.pipeline);
+            let mut buffers = shard.buffers(clients, scenario.apps.pipeline.0);
             if *takes_load && matches!(target.plan.mitigation.detect, Detect::Monitor(_)) {
                 buffers += MONITOR_BUFFER as f64;
             }

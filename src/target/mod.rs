@@ -15,7 +15,6 @@ mod room;
 mod settings;
 
 use std::cell::{Cell, LazyCell};
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -101,10 +100,11 @@ impl<'a> Target<'a> {
     }
 
     /// Keeps up with failovers, for as long as it is polled.
-    pub async fn follow(&self) -> Infallible {
-        let Some(lab) = &self.lab else { return self.cluster.follow().await };
+    pub async fn follow(&self) -> ! {
+        let follow = self.cluster.follow(self.plan.scenario.apps.refresh.period());
+        let Some(lab) = &self.lab else { follow.await };
         tokio::select! {
-            never = self.cluster.follow() => never,
+            never = follow => never,
             never = lab.supervise(&self.cluster) => never,
         }
     }

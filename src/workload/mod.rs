@@ -72,7 +72,7 @@ impl Workload {
             keyspace,
             seed: scenario.seed,
             apps: scenario.apps.instances,
-            request_timeout: scenario.apps.pool_timeout + scenario.apps.timeout,
+            request_timeout: scenario.patience(),
             groups: scenario.keys.iter().map(|group| GroupMix::new(group, all_weights)).collect(),
             pick_group: (weights.len() > 1)
                 .then(|| WeightedAliasIndex::new(weights).expect("checked weights are positive")),

@@ -128,7 +128,7 @@ fn a_closed_loop_waits_for_requests_to_end() {
     let Next::Due(first) = schedule.next(now) else { panic!("one request may start") };
     assert_eq!(schedule.next(now), Next::Wait(end));
     schedule.release(&first);
-    assert!(matches!(schedule.next(now), Next::Due(_)));
+    std::assert_matches!(schedule.next(now), Next::Due(_));
     assert_eq!(schedule.next(end), Next::Done);
 }
 

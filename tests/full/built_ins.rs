@@ -72,6 +72,16 @@ claims! {
         [single_flight, both].iter().for_each(holds);
     }
 
+    fn client_failover([go_redis, lettuce, glide, ioredis, jedis, redis_py]) {
+        assert_eq!(go_redis.faults[0].recovery_s, None);
+        for trial in [&lettuce, &glide, &ioredis] {
+            misses(trial, Clause::Success);
+            assert!(served(trial) > served(&go_redis), "{}", trial.name);
+        }
+        assert!(lettuce.total.latency_ms.max > Some(10_000.0));
+        assert!(served(&jedis).min(served(&redis_py)) > served(&glide));
+    }
+
     fn cold_cache([none, late_fill, rate_limit, control]) {
         assert!(served(&none) < 0.5 && none.faults[0].recovery_s.is_none());
         assert!(rate_limit.phases[2].stats.shed > 0);
@@ -141,6 +151,14 @@ claims! {
         for trial in [pubsub, tracking] {
             assert!(served(&trial) > 0.95 && trial.total.stale < ttl.total.stale.map(|it| it / 10));
         }
+    }
+
+    fn reconnect_storm([none, retries, small_pool, keep, breaker]) {
+        for trial in [&none, &retries] {
+            assert!(trial.phases[3].stats.success() < Some(0.1), "{}", trial.name);
+        }
+        assert!(retries.connections_opened() > none.connections_opened());
+        [small_pool, keep, breaker].iter().for_each(holds);
     }
 
     fn stampede([none, single_flight, mutex, logical_expiry, early_refresh]) {

@@ -50,7 +50,7 @@ fn assert_quiet(browser: &Browser) {
     let urls =
         of("Network.requestWillBeSent").filter_map(|e| e["params"]["request"]["url"].as_str());
     let urls: Vec<&str> = urls.filter(|url| !url.starts_with("data:")).collect();
-    assert!(matches!(urls[..], [page] if page.ends_with("/report.html")), "{urls:?}");
+    std::assert_matches!(urls[..], [page] if page.ends_with("/report.html"));
     for method in ["Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled"] {
         assert_eq!(of(method).next(), None);
     }

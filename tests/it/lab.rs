@@ -216,7 +216,7 @@ async fn a_server_that_dies_unasked_is_reported_with_its_log() {
 
 #[tokio::test]
 async fn a_program_that_is_no_server_is_an_error_without_the_password() {
-    assert!(matches!(Binary::find(Some(Path::new("/no/such"))), Err(LabError::NotAProgram(_))));
+    std::assert_matches!(Binary::find(Some(Path::new("/no/such"))), Err(LabError::NotAProgram(_)));
     let folder = tempfile::tempdir().unwrap();
     let parrot = script(folder.path(), "grep requirepass \"$1\"; exit 7");
     let error = Lab::start(&parrot, &spec(1, 0, &[])).await.err().unwrap().to_string();

@@ -1,5 +1,6 @@
 //! Tests against real servers and the real binary. They need only redis-server.
 
+mod clients;
 mod correctness;
 mod detect;
 mod docs;

@@ -115,6 +115,6 @@ fn early_refresh_refills_once_shortly_before_the_expiry() {
         assert_eq!(take_queries(&service), 1);
         // The seed picks the time: within a few query times of the expiry at 2101.
         let fills = service.redis.times_of("SET run:item");
-        assert!(matches!(fills[..], [101, 1600..2101]), "{fills:?}");
+        std::assert_matches!(fills[..], [101, 1600..2101]);
     });
 }

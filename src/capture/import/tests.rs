@@ -328,7 +328,7 @@ fn other_files_are_refused_with_the_reason() {
         assert!(error.contains(reason), "{error}");
     }
     let error = try_import(&[b"a:1\n", b"0,a,1,1,1,get,0\n"]).err().unwrap();
-    assert!(matches!(error, Error::MixedFormats { .. }));
+    std::assert_matches!(error, Error::MixedFormats { .. });
 }
 
 proptest! {

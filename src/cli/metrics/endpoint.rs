@@ -1,6 +1,5 @@
 //! The HTTP side, on a thread of its own so that no client can hold up a trial.
 
-use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 use std::{io, thread};
@@ -27,7 +26,7 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(100);
 pub struct Endpoint {
     pub url: String,
     /// The thread ends when this is dropped.
-    _open: oneshot::Sender<Infallible>,
+    _open: oneshot::Sender<!>,
 }
 
 impl Endpoint {

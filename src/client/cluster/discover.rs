@@ -17,13 +17,14 @@ impl Cluster {
     ) -> Result<Self, Error> {
         let connector = Arc::new(connector);
         let seed = Node::new(connector.clone(), connector.seed().clone(), limits);
-        let (nodes, topology, refresh_requested) = Default::default();
+        let (nodes, topology, refresh_requested, unchanged_at) = Default::default();
         let mut cluster = Self {
             connector,
             limits,
             nodes,
             topology,
             refresh_requested,
+            unchanged_at,
             hidden: None,
             replicas,
             sentinels: None,

@@ -1,13 +1,15 @@
 use super::*;
 use crate::client::Script;
 
-const PIPELINED: Settings = Settings { pipeline: 3, ..SERIAL };
+fn pipelined() -> Settings {
+    Settings { pipeline: 3, ..serial() }
+}
 
 #[test]
 fn pipelined_replies_reach_their_commands_in_order() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, PIPELINED).await;
+        let client = connect(&redis, pipelined()).await;
         redis.script(&[(10, ":1\r\n")]);
         redis.script(&[(10, "-OOM no memory\r\n")]);
         redis.script(&[(12, ":3\r\n")]);
@@ -25,7 +27,7 @@ fn pipelined_replies_reach_their_commands_in_order() {
 fn a_reply_split_across_reads_is_delivered_with_its_last_byte() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, PIPELINED).await;
+        let client = connect(&redis, pipelined()).await;
         redis.script(&[(1, "$"), (2, "5\r\n12"), (3, "345\r"), (4, "\n:6")]);
         redis.script(&[(5, "7\r\n")]);
         let ended = get_many(&client, 2).await;
@@ -39,7 +41,7 @@ fn a_reply_split_across_reads_is_delivered_with_its_last_byte() {
 fn a_close_mid_pipeline_fails_all_in_flight_and_resends_none() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, PIPELINED).await;
+        let client = connect(&redis, pipelined()).await;
         redis.script(&[(1, ":1\r\n")]);
         redis.script(&[(2, "$5\r\nha")]);
         let (ended, ()) = tokio::join!(get_many(&client, 5), async {
@@ -58,7 +60,7 @@ fn a_close_mid_pipeline_fails_all_in_flight_and_resends_none() {
 fn the_reply_to_an_abandoned_command_goes_to_no_other() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, PIPELINED).await;
+        let client = connect(&redis, pipelined()).await;
         redis.script(&[(1, ":1\r\n")]);
         redis.script(&[(2, ":2\r\n")]);
         drop(send(&client, Op::Get, 1));
@@ -71,7 +73,7 @@ fn the_reply_to_an_abandoned_command_goes_to_no_other() {
 fn noscript_is_retried_with_eval() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, SERIAL).await;
+        let client = connect(&redis, serial()).await;
         redis.script(&[(10, "-NOSCRIPT No matching script\r\n")]);
         redis.script(&[(10, ":1\r\n")]);
         let take = send(&client, Op::Run(Script::Take, 1), 1);

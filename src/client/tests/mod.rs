@@ -1,6 +1,7 @@
 //! The client against a mock server, on virtual time. Times are in milliseconds.
 
 mod connection;
+mod libraries;
 mod pool;
 mod slot_map;
 
@@ -12,19 +13,29 @@ use futures_util::future::join_all;
 use super::mock::{MockRedis, SEED};
 use super::{Client, Failure, Op, Pending, Reply, Settings};
 use crate::base::runtime::paused::{block_on_paused, now_ms, sleep_until_ms};
+use crate::scenario::{Apps, OnTimeout};
 use crate::workload::keyspace::tests::planned;
 use crate::workload::keyspace::{Part, RedisKey};
 
 const MS: Duration = Duration::from_millis(1);
 
 /// One command in flight at a time, and timeouts too long to matter.
-const SERIAL: Settings = Settings {
-    connections: 1,
-    pipeline: 1,
-    pool_timeout: Duration::from_secs(5),
-    timeout: Duration::from_secs(5),
-    crosses_link: true,
-};
+fn serial() -> Settings {
+    let long = Duration::from_secs(5);
+    Settings {
+        connections: 1,
+        pool_timeout: long,
+        timeout: long,
+        ..Settings::of_app(&Apps::default(), 7)
+    }
+}
+
+/// Those of the first app, under these settings of `apps`.
+fn settings(apps: &str) -> Settings {
+    let (plan, _) =
+        planned(&format!("{{apps: {{{apps}}}, phases: [{{duration: 1s, rate: 1}}], keys: {{}}}}"));
+    Settings::of_app(&plan.scenario.apps, 0)
+}
 
 async fn connect(redis: &MockRedis, settings: Settings) -> Client {
     let (_, keyspace) =
@@ -43,7 +54,7 @@ fn key(client: &Client, id: u64) -> RedisKey {
 
 fn send(client: &Client, op: Op, id: u64) -> Pending<'_> {
     let key = key(client, id);
-    client.send(client.0.router.primary(key), op.on(key))
+    client.send(client.primary(key), op.on(key))
 }
 
 /// When the command ended, and how.

@@ -6,7 +6,7 @@ const NIL: Result<Reply, Failure> = Ok(Reply::Nil);
 fn commands_wait_in_order_for_a_free_slot() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, SERIAL).await;
+        let client = connect(&redis, serial()).await;
         let answers = join_all([1, 2, 3].map(|id| send(&client, Op::Get, id))).await;
         let waits: Vec<_> = answers.iter().map(|answer| answer.waited.get().as_millis()).collect();
         assert_eq!(waits, [0, 10, 20]);
@@ -20,7 +20,7 @@ fn commands_wait_in_order_for_a_free_slot() {
 fn the_pool_has_connections_times_pipeline_slots() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, Settings { connections: 2, pipeline: 3, ..SERIAL }).await;
+        let client = connect(&redis, Settings { connections: 2, pipeline: 3, ..serial() }).await;
         get_many(&client, 8).await;
         assert_eq!(redis.times_of("GET"), [0, 0, 0, 0, 0, 0, 10, 10]);
     });
@@ -30,7 +30,7 @@ fn the_pool_has_connections_times_pipeline_slots() {
 fn a_command_that_waits_for_pool_timeout_fails_unsent() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, Settings { pool_timeout: MS * 15, ..SERIAL }).await;
+        let client = connect(&redis, Settings { pool_timeout: MS * 15, ..serial() }).await;
         // Out of step with the pool's periodic check.
         sleep_until_ms(2).await;
         let expected = [(12, NIL), (22, NIL), (17, Err(Failure::PoolTimeout))];
@@ -44,16 +44,18 @@ fn a_command_that_waits_for_pool_timeout_fails_unsent() {
 fn a_zero_pool_timeout_fails_at_once_when_the_pool_is_full() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, Settings { pool_timeout: Duration::ZERO, ..SERIAL }).await;
+        let client = connect(&redis, Settings { pool_timeout: Duration::ZERO, ..serial() }).await;
         assert_eq!(get_many(&client, 2).await, [(10, NIL), (0, Err(Failure::PoolTimeout))]);
     });
 }
 
 #[test]
-fn a_timed_out_command_holds_its_slot_and_its_late_reply_is_discarded() {
+fn on_a_kept_connection_a_timed_out_command_holds_its_slot_and_its_late_reply_is_discarded() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, Settings { timeout: MS * 30, ..SERIAL }).await;
+        let client =
+            connect(&redis, Settings { timeout: MS * 30, on_timeout: OnTimeout::Keep, ..serial() })
+                .await;
         redis.script(&[(50, ":1\r\n")]);
         redis.script(&[(25, ":2\r\n")]);
         // The second command's timeout runs from when it is sent.
@@ -67,7 +69,7 @@ fn a_timed_out_command_holds_its_slot_and_its_late_reply_is_discarded() {
 fn it_reconnects_5_ms_after_a_loss_then_every_100_ms() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, SERIAL).await;
+        let client = connect(&redis, serial()).await;
         sleep_until_ms(20).await;
         redis.stop(SEED);
         sleep_until_ms(150).await;
@@ -85,7 +87,7 @@ fn it_reconnects_5_ms_after_a_loss_then_every_100_ms() {
 fn waiting_commands_fail_as_soon_as_the_reconnect_is_refused() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, SERIAL).await;
+        let client = connect(&redis, serial()).await;
         let (ended, ()) = tokio::join!(get_many(&client, 2), async {
             sleep_until_ms(3).await;
             redis.stop(SEED);

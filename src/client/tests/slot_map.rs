@@ -5,9 +5,9 @@ use crate::workload::keyspace::Slot;
 async fn cluster() -> (MockRedis, Client) {
     let redis = MockRedis::new(10);
     redis.set_slots(&[(0, 16382, &[7000, 7002]), (16383, 16383, &[7001, 7003])]);
-    let client = connect(&redis, SERIAL).await;
+    let client = connect(&redis, serial()).await;
     let cluster = client.0.router.cluster.clone();
-    tokio::task::spawn_local(async move { cluster.follow().await });
+    tokio::task::spawn_local(async move { cluster.follow(None).await });
     (redis, client)
 }
 

@@ -72,7 +72,7 @@ pub async fn audit(
 
     // Of a string's writes only the last can be lost, so each key counts once.
     let apps = &context.scenario.apps;
-    let margin = AUDIT_TIME + (apps.pool_timeout + apps.timeout) * apps.retry.attempts;
+    let margin = AUDIT_TIME + context.scenario.patience() * apps.retry.attempts;
     let strings = if scope.may_have_lost_writes || scope.has_service_writes {
         ledger.lasting_strings(margin)
     } else {

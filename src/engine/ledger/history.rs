@@ -15,7 +15,7 @@ struct Checkpoint {
 /// understate an age: by up to half for a key's first stale read, and by under 1% after that.
 #[derive(Debug, Default)]
 pub struct History {
-    checkpoints: SmallVec<[Checkpoint; 2]>,
+    checkpoints: SmallVec<Checkpoint, 2>,
     read_stale: bool,
 }
 

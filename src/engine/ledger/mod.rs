@@ -282,7 +282,7 @@ impl Ledger {
     /// Whether a failed attempt at a custom write may have run: it got no answer, or it went to
     /// several copies, of which only one need have failed.
     fn may_have_repeated(&self, key: Key, timings: &Timings) -> bool {
-        timings.retries > 0 && (timings.unknown > 0 || self.keyspace.layout(key).copies > 1)
+        timings.unknown > 0 || timings.retries > 0 && self.keyspace.layout(key).copies > 1
     }
 
     #[inline]

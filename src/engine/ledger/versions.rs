@@ -13,7 +13,7 @@ const MAX_UNACKNOWLEDGED: usize = 4096;
 pub struct Versions {
     latest: u64,
     /// Begun and not ended, in order.
-    open: SmallVec<[u64; 1]>,
+    open: SmallVec<u64, 1>,
     /// The latest versions that were never acknowledged. They may land at any time, and so are
     /// never stale.
     unacknowledged: BTreeSet<u64>,

@@ -125,6 +125,7 @@ impl<'a> Collector<'a> {
                 demand: stats.by_node(|traffic| traffic.demand),
                 commands: stats.by_node(|traffic| traffic.commands),
                 bytes: stats.by_node(|traffic| traffic.bytes),
+                connections: stats.by_node(|traffic| traffic.connections),
                 group_offered: by_group(|accumulator| accumulator.counts.offered),
                 group_ok: by_group(|accumulator| accumulator.counts.ok),
                 origin_queries: stats.origin.queries.iter().sum(),

@@ -45,7 +45,7 @@ impl Rules {
             scenario.keys.iter().map(|group| !scenario.knows_staleness(group, sliced)).collect();
         Self {
             too_slow,
-            fatal_lag: too_slow.min(scenario.apps.pool_timeout.max(scenario.apps.timeout)),
+            fatal_lag: too_slow.min(scenario.apps.pool_timeout.0.max(scenario.apps.timeout.0)),
             staleness_unknown,
             costed: widest(keyspace),
         }
@@ -92,6 +92,7 @@ impl Rules {
             Err(
                 timeout @ (RequestError::ThreadTimeout
                 | RequestError::PoolTimeout
+                | RequestError::ConnectTimeout
                 | RequestError::Timeout),
             ) => {
                 counts.timed_out += 1;

@@ -55,9 +55,7 @@ impl SlowLog {
             due_s: request.due.as_secs_f64(),
             outcome: match outcome {
                 Ok(_) => "ok",
-                Err(
-                    RequestError::ThreadTimeout | RequestError::PoolTimeout | RequestError::Timeout,
-                ) => "timed out",
+                Err(error) if error.is_timeout() => "timed out",
                 Err(_) => "failed",
             }
             .into(),

@@ -20,10 +20,9 @@ pub(super) struct RealService {
 impl RealService {
     pub fn new(context: &WorkerContext) -> Option<Self> {
         let WorkerContext { scenario, sites, encoder, ledger, .. } = context;
-        let patience = scenario.apps.pool_timeout + scenario.apps.timeout;
         let mut groups = scenario.keys.iter().enumerate();
         (!sites.is_empty()).then(|| Self {
-            caller: Caller::new(sites, encoder.keyspace.clone(), patience),
+            caller: Caller::new(sites, encoder.keyspace.clone(), scenario.patience()),
             has_direct_writes: groups
                 .any(|(index, group)| ledger.is_written(index) && group.route(true).is_none()),
             direct_writes: Cell::default(),

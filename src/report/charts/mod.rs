@@ -50,6 +50,8 @@ fn summary(summary: &Summary, name: &'static str) -> Option<Picture> {
     let p99 = over_time::p99(summary);
     if summary.shows(Metric::OriginQueries) && !overloaded {
         picture.row(&[&p99, &over_time::origin_queries(summary)]);
+    } else if let Some(connections) = over_time::connections(summary).filter(|_| first.churns()) {
+        picture.row(&[&p99, &connections]);
     } else if summary.entries.len() <= 6 {
         picture.row(&[&p99, &nodes::load(summary)]);
     } else {
@@ -78,7 +80,9 @@ fn timeline(summary: &Summary, name: &'static str) -> Option<Picture> {
                 answers, or with quick failures.";
     let mut picture = picture(summary, name, "the run over time", caption);
     picture.row(&[&over_time::outcomes(summary)]);
-    picture.row(&[&over_time::p99_under_outcomes(summary)]);
+    for lines in [over_time::p99(summary)].into_iter().chain(over_time::connections(summary)) {
+        picture.row(&[&over_time::under_outcomes(lines)]);
+    }
     Some(picture)
 }
 

@@ -26,15 +26,23 @@ pub fn p99(summary: &Summary) -> Lines {
     lines(summary, &format!("p99{whose} over time{gaps}"), Unit::Millis, limit, read)
 }
 
-/// [`p99`], lined up with the strips of [`outcomes`].
-pub fn p99_under_outcomes(summary: &Summary) -> Lines {
-    Lines { labels: Labels::Margin(Some(Strips::MARGIN)), ..p99(summary) }
+/// Lines a panel up with the strips of [`outcomes`].
+pub fn under_outcomes(lines: Lines) -> Lines {
+    Lines { labels: Labels::Margin(Some(Strips::MARGIN)), ..lines }
 }
 
 pub fn origin_queries(summary: &Summary) -> Lines {
     lines(summary, "Origin queries over time", Unit::PerSecond, None, |entry, interval| {
         Some(entry.rate(interval.origin_queries, interval.duration_s))
     })
+}
+
+/// `None` if no trial opened any.
+pub fn connections(summary: &Summary) -> Option<Lines> {
+    summary.entries.iter().find(|entry| entry.trial.connections_opened() > 0)?;
+    Some(lines(summary, "Connections opened to Redis", Unit::PerSecond, None, |entry, interval| {
+        Some(entry.rate(interval.connections_opened(), interval.duration_s))
+    }))
 }
 
 pub fn origin_pool(summary: &Summary) -> Lines {

@@ -4,6 +4,9 @@ use super::Metric;
 use crate::base::figures::{counted, percent};
 use crate::results::{Phase, Stats, Trial, Verdict, Warning};
 
+/// Connections for each request.
+const CHURN: f64 = 0.05;
+
 #[derive(Clone)]
 pub struct TrialSummary {
     /// Its position in the report, by which the page hides it.
@@ -106,13 +109,19 @@ impl TrialSummary {
         !self.trial.warnings.iter().any(|it| matches!(it, Warning::RedisUnused { .. }))
     }
 
+    /// Whether it opened so many connections that they were a large part of the servers' work.
+    pub fn churns(&self) -> bool {
+        let requests = self.trial.intervals.iter().map(|it| it.stats.offered as f64).sum::<f64>();
+        self.trial.connections_opened() as f64 > CHURN * requests
+    }
+
     pub fn generator_bound(&self) -> bool {
         let limit = |warning: &Warning| matches!(warning, Warning::GeneratorLimit { .. });
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what filled, what it changed, its costs, and its L1 hit ratio or the
-    /// connections that a real service opened.
+    /// Why it did not pass, what filled, what it changed, its costs, and its L1 hit ratio, and the
+    /// connections that it opened, if they are many or a real service's.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
@@ -120,13 +129,8 @@ impl TrialSummary {
         let hits =
             Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}{scope}", percent(share)));
         let filled = self.bottleneck().map(|what| format!("bottleneck: {what}"));
-        let opened = self
-            .trial
-            .nodes
-            .iter()
-            .filter_map(|node| node.usage?.connections)
-            .reduce(u64::saturating_add);
-        let opened = opened.filter(|_| self.is_service() && self.used_redis()).map(|count| {
+        let opened = (self.churns() || self.is_service() && self.used_redis()).then(|| {
+            let count = self.trial.connections_opened();
             format!("{} to Redis opened", counted(self.per_round(count), "connection"))
         });
         [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice(), opened.as_slice()]

@@ -50,7 +50,7 @@ fn a_fail_is_inconclusive_once_lag_explains_half_the_misses() {
     };
     assert_eq!(lagging(1).verdict, Some(Fail));
     assert_eq!(lagging(0).verdict, Some(Inconclusive));
-    assert!(matches!(lagging(0).warnings[..], [Warning::GeneratorLimit { .. }]));
+    std::assert_matches!(lagging(0).warnings[..], [Warning::GeneratorLimit { .. }]);
 }
 
 #[test]
@@ -84,7 +84,7 @@ fn a_late_generator_is_named_even_with_no_goal_and_judging_twice_changes_nothing
         judged(healthy().with(|t| (t.goal, t.generator.lag_ms) = (None, times(requests, 90.0))))
     };
     assert_eq!(late(50_000).warnings, [Warning::GeneratorLimit { lagged: 50_000 }]);
-    assert!(matches!(late(8).warnings[..], [Warning::Hiccup { .. }]));
+    std::assert_matches!(late(8).warnings[..], [Warning::Hiccup { .. }]);
     assert_eq!(late(8).verdict, None);
     assert_eq!(judged(late(8)), late(8));
 }

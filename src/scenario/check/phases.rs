@@ -6,7 +6,7 @@ use super::rules::{Checked, count, lasts, names, rate, require, value_size};
 use crate::base::text::quote;
 use crate::base::units::{LONGEST_KEY, Share};
 use crate::scenario::error::Problem;
-use crate::scenario::{ByteSize, Hot, Kind, Pace, Phase, Scenario, limits};
+use crate::scenario::{ByteSize, Depth, Hot, Kind, Pace, Phase, Scenario, limits};
 
 pub fn check(scenario: &Scenario) -> Checked {
     let phases = &scenario.phases;
@@ -38,6 +38,12 @@ pub fn check(scenario: &Scenario) -> Checked {
 
 fn check_phase(scenario: &Scenario, phase: &Phase, at: &str) -> Checked {
     require!(phase.duration.as_millis() > 0, "{at}.duration", "the least is 1ms");
+    require!(
+        phase.rate != Pace::Max || scenario.apps.pipeline != Depth::UNLIMITED,
+        "{at}.rate",
+        "`max` keeps every connection full, which an unlimited one never is; give \
+         `apps.pipeline` a number"
+    );
     for own in phase.rate.rates() {
         rate(&format!("{at}.rate"), own, scenario.redis.capacity)?;
     }

@@ -5,8 +5,8 @@ use rustls::pki_types::ServerName;
 use super::rules::{Checked, lasts, require, within};
 use crate::base::units::{LONGEST_KEY, Share};
 use crate::scenario::{
-    Apps, ByteSize, DOWN_AFTER, Deployment, Kind, Origin, Redis, SENTINEL_SETTINGS, Scenario,
-    limits,
+    Apps, ByteSize, Connect, DOWN_AFTER, Deployment, Depth, Kind, Origin, Redis, SENTINEL_SETTINGS,
+    Scenario, WhenDown, limits,
 };
 
 pub fn check(scenario: &Scenario) -> Checked {
@@ -135,8 +135,24 @@ fn apps(apps: &Apps) -> Checked {
         "{per_node} connections to each node, from all instances, are over the limit of {}",
         limits::CONNECTIONS
     );
-    within("apps.pipeline", apps.pipeline, 1..=limits::PIPELINE)?;
-    lasts("apps.timeout", apps.timeout)?;
+    lasts("apps.timeout", apps.timeout.0)?;
+    require!(
+        apps.connect != Connect::PerRequest || apps.pipeline == Depth(1),
+        "apps.pipeline",
+        "under `connect: per_request`, no two requests share a connection; make it 1"
+    );
+    require!(
+        apps.when_down != WhenDown::Queue || !apps.pool_timeout.0.is_zero(),
+        "apps.when_down",
+        "commands queue for `pool_timeout`, which is 0; raise that"
+    );
+    within("apps.handshake", apps.handshake, 0..=limits::HANDSHAKE)?;
+    apps.refresh.period().map_or(Ok(()), |time| lasts("apps.refresh.every", time))?;
+    require!(
+        apps.retry.max_backoff.is_none_or(|most| most >= apps.retry.backoff),
+        "apps.retry.max_backoff",
+        "it is less than `backoff`; raise it"
+    );
     apps.http_timeout.map_or(Ok(()), |time| lasts("apps.http_timeout", time))?;
     within("apps.retry.attempts", apps.retry.attempts, 1..=limits::ATTEMPTS)?;
     within("apps.workers", apps.workers.unwrap_or(1), 1..=u32::MAX)

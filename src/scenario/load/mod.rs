@@ -6,6 +6,7 @@
 mod change;
 mod decode;
 mod draft;
+mod library;
 mod resolve;
 mod shorthand;
 mod tree;

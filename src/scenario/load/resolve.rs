@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Draft;
+use super::library::complete_apps;
 use super::shorthand::{explain_mistake, name_of_entry};
 use crate::base::spelling::Range;
 use crate::base::{ServerUrl, hide_passwords};
@@ -36,6 +37,9 @@ impl Draft<'_> {
             scenario.name = letters.take(limits::NAME_LENGTH).collect();
         }
         self.complete_redis(&mut scenario.redis)?;
+        if let Some(written) = self.root.get("apps") {
+            scenario.apps = complete_apps(written, &scenario.redis)?;
+        }
         for (index, group) in scenario.keys.iter_mut().enumerate() {
             self.complete_group(group, &format!("keys.{index}"), traces)?;
         }

@@ -13,7 +13,14 @@ apps:
   pipeline: 16
   pool_timeout: 0
   timeout: 1.5s
-  retry: {attempts: 3, backoff: 10ms}
+  client: lettuce
+  on_timeout: close
+  connect: lazy
+  handshake: 1
+  when_down: fail
+  on_readonly: keep
+  refresh: {on_error: false, every: none}
+  retry: {attempts: 3, backoff: 10ms, max_backoff: 1s, timeouts: false}
   workers: 200
   on_error: fail
   on_write: set

@@ -1,5 +1,6 @@
 //! The loader, through the entry point that the commands use.
 
+mod clients;
 mod messages;
 mod overrides;
 mod reading;

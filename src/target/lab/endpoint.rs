@@ -1,7 +1,6 @@
 //! One address in front of a primary and its replicas, with what a managed service does behind it:
 //! it replaces a primary that stays silent, and makes every other node follow the present one.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -36,8 +35,8 @@ impl Endpoint {
 
 impl Lab {
     /// Keeps the nodes behind an endpoint in order, for as long as it is polled.
-    pub async fn supervise(&self, cluster: &Cluster) -> Infallible {
-        let Some(endpoint) = &self.endpoint else { return std::future::pending().await };
+    pub async fn supervise(&self, cluster: &Cluster) -> ! {
+        let Some(endpoint) = &self.endpoint else { std::future::pending::<!>().await };
         let given = self.setting(DOWN_AFTER).and_then(|ms| ms.parse().ok());
         let down_after = given.map_or(USUAL_DOWN_AFTER, Duration::from_millis);
         let patience = LONGEST_CHECK.min(down_after / 2);

@@ -93,13 +93,18 @@ async fn connect(mut client: TcpStream, (port, node): Route) -> io::Result<()> {
     let mut is_known = false;
     let mut scanner = Some(Scanner::default());
     let commands = |chunk: &[u8], now| {
+        let mut connected = now;
         if !is_known && chunk != BARE_PING {
             is_known = true;
             let is_peer = memchr::memmem::find(chunk, PEER.as_bytes()).is_some();
             link.set(node.as_ref().filter(|_| !is_peer).map(|node| &node.link));
+            connected = link.get().map_or(now, |link| link.accept(now, false));
         }
         match link.get() {
-            Some(link) => queue_commands(link, &mut scanner, chunk, now),
+            Some(link) => {
+                let pieces = queue_commands(link, &mut scanner, chunk, now).into_iter();
+                pieces.map(|(due, bytes)| (due.max(connected), bytes)).collect()
+            }
             None => vec![(now, chunk.to_vec())],
         }
     };

@@ -62,7 +62,7 @@ impl Target<'_> {
         let mut found = None;
         let read = |command: client::Command, reply| {
             if reply != Reply::Integer(0) {
-                found = Some(self.batch.router.primary(command.redis_key));
+                found = Some(self.batch.primary(command.redis_key));
             }
         };
         self.batch.query(redis_keys.map(|redis_key| Op::Exists.on(redis_key)), read).await?;

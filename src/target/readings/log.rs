@@ -54,6 +54,7 @@ impl Log {
             demand: count(|it| it.demand),
             commands: count(|it| it.calls),
             bytes: count(|it| Some(it.bytes_in? + it.bytes_out?)),
+            connections: count(|it| it.connections),
         }
     }
 

@@ -6,7 +6,6 @@ mod counters;
 mod log;
 
 use std::cell::RefCell;
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -61,7 +60,7 @@ impl<'a> Readings<'a> {
     }
 
     /// Reads the nodes at these times, for as long as it is polled.
-    pub async fn watch(&self, start: CachedInstant, times: &[Duration]) -> Infallible {
+    pub async fn watch(&self, start: CachedInstant, times: &[Duration]) -> ! {
         // Each node has its own pace, and one that was silent does not make up for it.
         let watch_node = async |(node, log): &(Arc<Node>, RefCell<Log>)| {
             for &time in times {

@@ -55,8 +55,8 @@ impl Keyspace {
                 self.spell(redis_key, |[_, id, tail, suffix]| stem.slot_with([id, tail, suffix]))
             }
             _ => self.spell(redis_key, |fragments| {
-                let mut name = smallvec::SmallVec::<[u8; 128]>::new();
-                fragments.into_iter().for_each(|text| name.extend_from_slice(text));
+                let mut name = smallvec::SmallVec::<u8, 128>::new();
+                fragments.into_iter().for_each(|text| name.extend_from_slice_copy(text));
                 Slot::of(&name)
             }),
         }

@@ -71,7 +71,7 @@ fn play(
         };
         let injected = tokio::select! {
             injected = run_faults(&scenario.faults, &context, CachedInstant::now(), ended) => injected,
-            never = cluster.follow() => match never {},
+            never = cluster.follow(None) => never,
         };
         afterwards(&lab, &nodes, &injected).await;
     };

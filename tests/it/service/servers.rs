@@ -139,7 +139,7 @@ fn a_service_that_drops_its_writes_or_finds_nothing_fails() {
 fn an_error_that_is_sent_as_200_is_no_success() {
     let swallowing = Web::new(|request| (200, request.look_up().1));
     let trial = play(&swallowing, &["phases.duration=3s", "faults={at: 2s, kill: all}"]);
-    assert!(matches!(trial.doubts().next(), Some(Warning::ValueMissing { answers: 100.., .. })));
+    std::assert_matches!(trial.doubts().next(), Some(Warning::ValueMissing { answers: 100.., .. }));
 }
 
 #[test]
