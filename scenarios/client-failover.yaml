@@ -1,5 +1,5 @@
-# The cluster promotes a replica about two seconds after its primary is killed. How long the outage
-# lasts from there is up to the client library. Each trial has one library's default settings.
+# The cluster promotes a replica two to three seconds after its primary is killed, at a different
+# moment in each trial. What callers see meanwhile, and for how long after, is up to the client.
 name: client-failover
 description: One failover, as six client libraries meet it with their default settings.
 

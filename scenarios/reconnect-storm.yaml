@@ -1,8 +1,8 @@
-# A spike queues commands past their timeout. Each timeout closes a connection, and opening another
-# costs the node several commands. It then spends itself on connections that time out in turn, and
-# stays down at a load that it served easily before.
+# The server stands still for a moment, as it does for a fork or a slow command. Each timeout closes
+# a connection, and opening another costs the server several commands. It then spends itself on
+# connections that time out in turn, and stays down at a load that it served easily before.
 name: reconnect-storm
-description: A short spike starts a storm of reconnects that outlives it. What ends the storm?
+description: A short stall starts a storm of reconnects that outlives it. What ends the storm?
 
 redis: {limits: {ops: 2000}}
 
@@ -10,17 +10,15 @@ apps: {instances: 4, connections: 100, pool_timeout: 100ms, timeout: 100ms}
 
 keys: {pattern: product:$id, count: 10000, size: 200B}
 
-phases:
-  - {name: calm, duration: 2s, rate: 600}
-  - {name: spike, duration: 2s, rate: 3000, warmup: true}   # lost in any case, and so not judged
-  - {name: settling, duration: 2s, rate: 600, warmup: true}
-  - {name: after, duration: 4s, rate: 600}
+phases: {name: steady, duration: 8s, rate: 1000}
+
+faults: {at: 1s, freeze: hot-primary, for: 700ms}
 
 mitigations:
   - none
   - {name: retries, set: {apps.retry.attempts: 3}}          # more connections still
-  - {name: small-pool, set: {apps.connections: 8}}          # requests wait in the app, not at the node
+  - {name: small-pool, set: {apps.connections: 4}}          # few connections can be opening at once
   - {name: keep-connections, set: {apps.on_timeout: keep}}  # a timeout costs no connection
-  - circuit_breaker: {sleep: 500ms}                         # a pause lets the node catch up
+  - circuit_breaker: {sleep: 500ms}                         # a pause lets the server catch up
 
-slo: {success: 99%, p99: 100ms}
+slo: {success: 80%}

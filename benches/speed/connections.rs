@@ -19,7 +19,7 @@ fn row(tls: bool) -> Vec<String> {
     let servers = Servers::ready_for(&Load { tls, keys: 1000, ..Load::USUAL });
     let round = |_| {
         let get = micros_per_get(&servers, tls, "-k 1 -n 50000");
-        (get, micros_per_get(&servers, tls, "-k 0 -n 3000") - get)
+        (get, micros_per_get(&servers, tls, "-k 0 -n 2000") - get)
     };
     let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
     vec![

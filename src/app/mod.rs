@@ -57,7 +57,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 pub use ttl_jitter::lifetime;
 
-use crate::base::runtime::{CachedInstant, clock};
+use crate::base::runtime::CachedInstant;
 use crate::client::{self, Client, Op, Script};
 use crate::scenario::{Group, Invalidate, Kind, Mechanism, Purchase, Rebuild, TrialPlan};
 use crate::workload::keyspace::{Key, Keyspace, RedisKey};
@@ -162,7 +162,7 @@ impl App {
                     return outcome;
                 };
                 timings.retries += 1;
-                clock::sleep(backoff).await;
+                boxed(|| self.pause_before_retry(key, backoff)).await;
             }
         }
     }

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use super::{App, Outcome, RequestError};
+use crate::base::runtime::clock;
+use crate::workload::keyspace::Key;
 
 impl App {
     /// `None` if there is no retry. Exponential back-off with 50% jitter, so that requests that
@@ -22,5 +24,15 @@ impl App {
             let pause = retry.pause(retries.into()).mul_f64(0.5 + self.uniform());
             pause.min(retry.max_backoff.unwrap_or(pause))
         })
+    }
+
+    pub(super) async fn pause_before_retry(&self, key: Key, backoff: Duration) {
+        let pause = clock::sleep(backoff);
+        if !self.fleet.apps.retry.holds_connection {
+            return pause.await;
+        }
+        let first = self.keyspace().layout(key).redis_keys(key).next();
+        let node = self.client.primary(first.expect("a key has a piece"));
+        self.client.hold_connection(node, pause).await;
     }
 }

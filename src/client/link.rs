@@ -4,6 +4,7 @@
 //! connection meanwhile, so the real server also sees no more than the limit. Each limit is a queue
 //! with one server: a reply is due when its own service ends.
 
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Mutex, MutexGuard};
@@ -21,6 +22,9 @@ const MAX_CREDIT: Duration = Duration::from_millis(10);
 const MIN_WAIT: Duration = Duration::from_micros(50);
 /// How often a cut link is polled.
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
+/// The default of Redis's `tcp-backlog`, and Linux's first wait for the answer to a SYN.
+const BACKLOG: usize = 511;
+const RESEND_SYN: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub struct Link {
@@ -39,6 +43,8 @@ struct Shape {
     /// How far back a command's service may start. A reply that is handed over late holds up the
     /// next command, and the link must not lose the time that it stood idle for that.
     credit: Duration,
+    /// When each of the latest connections has its turn.
+    backlog: VecDeque<CachedInstant>,
     delays: Vec<Delay>,
     random: Xoshiro256PlusPlus,
 }
@@ -56,6 +62,7 @@ impl Link {
             ops_free: CachedInstant::ZERO,
             bytes_free: CachedInstant::ZERO,
             credit: Duration::ZERO,
+            backlog: VecDeque::new(),
             delays: Vec::new(),
             random: SeedableRng::seed_from_u64(0),
         };
@@ -106,11 +113,21 @@ impl Link {
         }
     }
 
-    /// Charges a new connection to the limit on commands, and returns when it is ready for one. The
-    /// kernel answers a SYN however busy the server is, but a TLS handshake waits its turn.
-    pub fn accept(&self, now: CachedInstant, tls: bool) -> CachedInstant {
+    /// Takes a new connection, at its cost to the limit on commands, and ends when it is ready for
+    /// one. The kernel answers a SYN however busy the server is, but a TLS handshake waits its turn.
+    /// Once the backlog is full the SYN is dropped, at no cost, and sent again while `is_wanted`.
+    pub async fn accept(&self, tls: bool, is_wanted: impl AsyncFn() -> bool) -> bool {
+        while self.shape().is_backlog_full(CachedInstant::now()) {
+            clock::sleep(RESEND_SYN).await;
+            if !is_wanted().await {
+                return false;
+            }
+        }
+        let now = CachedInstant::recent();
         let accepted = self.queue(now, Limits::connection_cost(tls), 0);
-        if tls { accepted + self.delay() + self.delay() } else { now + self.delay() }
+        self.shape().backlog.push_back(accepted);
+        clock::sleep_until(if tls { accepted + self.delay() } else { now } + self.delay()).await;
+        true
     }
 
     /// Notes that a reply was handed over `late` after it had arrived.
@@ -153,9 +170,17 @@ impl Link {
     }
 }
 
+impl Shape {
+    fn is_backlog_full(&mut self, now: CachedInstant) -> bool {
+        while self.backlog.pop_front_if(|turn| *turn <= now).is_some() {}
+        self.backlog.len() >= BACKLOG
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::runtime::paused::{block_on_paused, now_ms};
     use crate::scenario::ByteSize;
 
     const MS: Duration = Duration::from_millis(1);
@@ -172,6 +197,21 @@ mod tests {
         assert_eq!((1..100).map(|_| link.cross(now, 1, 10)).last(), Some(now + MS * 100));
         let later = now + MS * 5000;
         assert_eq!(link.cross(later, 1, 500_000), later + MS * 500);
+    }
+
+    #[test]
+    fn connections_cost_commands_and_those_beyond_the_backlog_cost_nothing() {
+        block_on_paused(async {
+            let link = Link::new(Limits { ops: Some(1000.0), ..Limits::default() });
+            for _ in 0..BACKLOG {
+                assert!(link.accept(false, async || false).await);
+            }
+            assert_eq!((link.accept(false, async || false).await, now_ms()), (false, 1000));
+            let done_ms =
+                BACKLOG as u32 * Limits::connection_cost(false) + Limits::connection_cost(true);
+            assert!(link.accept(true, async || false).await);
+            assert_eq!(now_ms(), u64::from(done_ms));
+        });
     }
 
     /// Each limit, set so that a command of 100 bytes takes `1 / rate` seconds.
@@ -206,7 +246,7 @@ mod tests {
             for link in links(10_000) {
                 let start = CachedInstant::ZERO + MS * 5000;
                 let mut now = start;
-                let mut arrivals = std::collections::VecDeque::new();
+                let mut arrivals = VecDeque::new();
                 for _ in 0..100_000 {
                     arrivals.push_back(link.cross(now, 1, 100));
                     if let Some(arrival) =

@@ -136,6 +136,17 @@ impl Client {
         Pending { client: &self.0, id: Some(id as u32) }
     }
 
+    /// Keeps one of the closed connections to `node` from other commands while `pause` runs.
+    pub async fn hold_connection(&self, node: NodeId, pause: impl Future<Output = ()>) {
+        let pool = |state: &mut State| state.pools.get_mut(node)?.as_mut()?.set_aside();
+        let held = pool(&mut self.0.state.borrow_mut());
+        pause.await;
+        if let Some(index) = held.filter(|_| !self.0.state.borrow().closed) {
+            self.0.with_pool(node, |pool, calls| pool.close(index, calls));
+            self.0.dispatch(node);
+        }
+    }
+
     /// Why `node` could not be reached.
     fn why_down(&self, node: NodeId) -> Option<Error> {
         self.0.state.borrow_mut().pools.get_mut(node)?.as_mut()?.why_down.take()

@@ -257,6 +257,11 @@ impl Pool {
         std::mem::take(&mut self.connections[index].held)
     }
 
+    /// Takes a closed connection out of use, until [`Self::close`] puts it back.
+    pub fn set_aside(&mut self) -> Option<usize> {
+        self.unopened.pop_if(|&mut index| self.connections[index].held.is_empty())
+    }
+
     /// The commands that are queued for a node which cannot be reached.
     pub fn take_stranded(&mut self) -> VecDeque<CallId> {
         if self.is_down() { std::mem::take(&mut self.waiting) } else { VecDeque::new() }

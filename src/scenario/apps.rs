@@ -31,7 +31,7 @@ pub struct Apps {
     pub on_timeout: OnTimeout,
     /// When connections are opened.
     pub connect: Connect,
-    /// The round trips that a new connection makes after it has logged in.
+    /// The commands that a new connection sends after it has logged in.
     pub handshake: u32,
     /// What happens to commands while a node has no connection.
     pub when_down: WhenDown,
@@ -96,11 +96,19 @@ pub struct Retry {
     pub max_backoff: Option<Duration>,
     /// Whether a request that timed out is tried again, and not only one that failed.
     pub timeouts: bool,
+    /// Whether a request keeps its place in the pool while it pauses.
+    pub holds_connection: bool,
 }
 
 impl Default for Retry {
     fn default() -> Self {
-        Self { attempts: 1, backoff: Duration::from_millis(10), max_backoff: None, timeouts: true }
+        Self {
+            attempts: 1,
+            backoff: Duration::from_millis(10),
+            max_backoff: None,
+            timeouts: true,
+            holds_connection: false,
+        }
     }
 }
 

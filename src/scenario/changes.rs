@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Scenario;
 
-const CLIENT_SETTINGS: [&str; 17] = [
+const CLIENT_SETTINGS: [&str; 18] = [
     "client",
     "connections",
     "pipeline",
@@ -25,6 +25,7 @@ const CLIENT_SETTINGS: [&str; 17] = [
     "retry.backoff",
     "retry.max_backoff",
     "retry.timeouts",
+    "retry.holds_connection",
 ];
 
 /// One setting that differs. A value is as the scenario would write it, and null if it is unset.

@@ -131,6 +131,6 @@ impl Limits {
     /// The commands that a new connection counts as against `ops`, before its login. `make bench`
     /// measures it, as a server's CPU time for a connection over that for a GET.
     pub const fn connection_cost(tls: bool) -> u32 {
-        if tls { 100 } else { 5 }
+        if tls { 100 } else { 4 }
     }
 }

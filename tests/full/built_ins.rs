@@ -155,10 +155,12 @@ claims! {
 
     fn reconnect_storm([none, retries, small_pool, keep, breaker]) {
         for trial in [&none, &retries] {
-            assert!(trial.phases[3].stats.success() < Some(0.1), "{}", trial.name);
+            assert!(served(trial) < 0.4 && trial.faults[0].recovery_s.is_none(), "{}", trial.name);
         }
         assert!(retries.connections_opened() > none.connections_opened());
-        [small_pool, keep, breaker].iter().for_each(holds);
+        for trial in [small_pool, keep, breaker] {
+            assert!(served(&trial) > 0.8, "{}", trial.name);
+        }
     }
 
     fn stampede([none, single_flight, mutex, logical_expiry, early_refresh]) {

@@ -4,6 +4,7 @@
 mod memory;
 mod purchase;
 mod rebuild;
+mod retry;
 mod shedding;
 mod threads;
 

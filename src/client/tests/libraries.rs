@@ -13,13 +13,13 @@ fn connects(redis: &MockRedis) -> Vec<u64> {
 fn a_timeout_closes_the_connection_and_the_next_command_pays_for_another() {
     block_on_paused(async {
         let redis = MockRedis::new(10);
-        let client = connect(&redis, settings("connections: 1, timeout: 30ms, handshake: 2")).await;
-        redis.delay_pings(20);
+        let client = connect(&redis, settings("connections: 1, timeout: 30ms, handshake: 3")).await;
+        redis.delay_pings(12);
         redis.script(&[(50, ":1\r\n")]);
         assert_eq!(get_many(&client, 1).await, [(30, Err(Failure::Timeout))]);
         sleep_until_ms(100).await;
         // Each round trip has its own timeout, so the three may take longer than one.
-        assert_eq!(get_many(&client, 1).await, [(150, NIL)]);
+        assert_eq!(get_many(&client, 1).await, [(146, NIL)]);
         assert_eq!(connects(&redis), [0, 100]);
         assert_eq!(client.0.router.take_traffic()[0].connections, 1);
     });

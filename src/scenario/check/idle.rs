@@ -21,7 +21,8 @@ pub fn idle_settings(scenario: &Scenario) -> Vec<Problem> {
     let no_origin = "it needs an `origin`; add one, or remove it";
     add(origin.is_none(), "apps", &["on_write"], no_origin);
     add(origin.is_none() && apps.on_error == OnError::Origin, "apps", &["on_error"], no_origin);
-    add(apps.retry.attempts == 1, "apps.retry", &["timeouts"], "it needs `attempts` above 1");
+    let of_retries = ["timeouts", "holds_connection"];
+    add(apps.retry.attempts == 1, "apps.retry", &of_retries, "it needs `attempts` above 1");
     let backs_off = apps.reconnects_in_background() && apps.retry.max_backoff.is_some();
     let pauses = ["backoff", "max_backoff"];
     add(

@@ -7,7 +7,7 @@ jedis:                        # Protocol, GenericObjectPoolConfig, Connection
     pool_timeout: none
     timeout: 2s
     connect: lazy
-    handshake: 1
+    handshake: 2
     on_readonly: keep
     refresh: {every: none}
   cluster:                    # ClusterCommandExecutor: its random pauses add up to 5 s on average
@@ -20,7 +20,7 @@ lettuce:                      # ClientOptions, RedisURI, Delay, ClusterTopologyR
     connections: 1
     pipeline: unlimited
     timeout: 60s
-    handshake: 2
+    handshake: 3
     when_down: queue
     on_readonly: keep
     refresh: {every: none}
@@ -32,7 +32,7 @@ go-redis:                     # options.go, error.go; the pools are those of fou
     pool_timeout: 6s
     timeout: 5s
     connect: lazy
-    handshake: 1
+    handshake: 2
     retry: {attempts: 4, backoff: 20ms, max_backoff: 1s}
   cluster:                    # osscluster.go: a dead node triggers no reload
     connections: 20
@@ -46,12 +46,14 @@ redis-py:                     # _defaults.py, connection.py, cluster.py
     pool_timeout: 0
     timeout: 5s
     connect: lazy
-    handshake: 2
+    handshake: 3
     on_readonly: keep
     refresh: {every: none}
-    retry: {attempts: 11, backoff: 10ms, max_backoff: 1s}
+    retry: {attempts: 11, backoff: 10ms, max_backoff: 1s, holds_connection: true}
+  cluster:
+    retry: {holds_connection: false}
   sentinel:                   # sentinel.py
-    handshake: 1
+    handshake: 2
     on_readonly: reconnect
     retry: {attempts: 1}
 
@@ -60,7 +62,7 @@ ioredis:                      # RedisOptions.ts, event_handler.ts
     connections: 1
     pipeline: unlimited
     timeout: none
-    handshake: 1
+    handshake: 3
     when_down: queue
     on_readonly: keep
     refresh: {every: none}
@@ -75,7 +77,7 @@ glide:                        # client/mod.rs, reconnecting_connection.rs, retry
     connections: 1
     pipeline: unlimited
     timeout: 250ms
-    handshake: 1
+    handshake: 2
     when_down: queue
     on_readonly: keep
     refresh: never            # it has no Sentinel support

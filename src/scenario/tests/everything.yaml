@@ -20,7 +20,7 @@ apps:
   when_down: fail
   on_readonly: keep
   refresh: {on_error: false, every: none}
-  retry: {attempts: 3, backoff: 10ms, max_backoff: 1s, timeouts: false}
+  retry: {attempts: 3, backoff: 10ms, max_backoff: 1s, timeouts: false, holds_connection: true}
   workers: 200
   on_error: fail
   on_write: set

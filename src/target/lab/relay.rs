@@ -9,7 +9,7 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::{mpsc, watch};
@@ -21,6 +21,8 @@ use crate::client::{Link, Node, Scanner};
 
 const BACKLOG: u32 = 4096;
 const CHUNK: usize = 16 * 1024;
+/// Enough for a login.
+const FIRST_WORDS: usize = 512;
 /// With this many pieces held back, the relay stops reading, as a full socket buffer would.
 const MOST_HELD: usize = 256;
 /// A replica sends this before it logs in.
@@ -84,6 +86,11 @@ async fn accept(listener: TcpListener, mut routes: watch::Receiver<Route>) -> io
 
 async fn connect(mut client: TcpStream, (port, node): Route) -> io::Result<()> {
     let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    if let Some(node) = &node
+        && !is_accepted(&client, &node.link).await?
+    {
+        return Ok(());
+    }
     client.set_nodelay(true).and(server.set_nodelay(true))?;
     let (from_client, to_client) = client.split();
     let (from_server, to_server) = server.split();
@@ -93,18 +100,12 @@ async fn connect(mut client: TcpStream, (port, node): Route) -> io::Result<()> {
     let mut is_known = false;
     let mut scanner = Some(Scanner::default());
     let commands = |chunk: &[u8], now| {
-        let mut connected = now;
         if !is_known && chunk != BARE_PING {
             is_known = true;
-            let is_peer = memchr::memmem::find(chunk, PEER.as_bytes()).is_some();
-            link.set(node.as_ref().filter(|_| !is_peer).map(|node| &node.link));
-            connected = link.get().map_or(now, |link| link.accept(now, false));
+            link.set(node.as_ref().filter(|_| !is_peer(chunk)).map(|node| &node.link));
         }
         match link.get() {
-            Some(link) => {
-                let pieces = queue_commands(link, &mut scanner, chunk, now).into_iter();
-                pieces.map(|(due, bytes)| (due.max(connected), bytes)).collect()
-            }
+            Some(link) => queue_commands(link, &mut scanner, chunk, now),
             None => vec![(now, chunk.to_vec())],
         }
     };
@@ -117,6 +118,20 @@ async fn connect(mut client: TcpStream, (port, node): Route) -> io::Result<()> {
         carry(from_server, to_client, &link, replies)
     );
     Ok(())
+}
+
+/// Charges an app's connection to the link. False if the app gave up while the backlog was full.
+async fn is_accepted(client: &TcpStream, link: &Link) -> io::Result<bool> {
+    let mut first = [0; FIRST_WORDS];
+    let length = client.peek(&mut first).await?;
+    let first = &first[..length];
+    let is_wanted =
+        async || client.ready(Interest::READABLE).await.is_ok_and(|it| !it.is_read_closed());
+    Ok(first == BARE_PING || is_peer(first) || link.accept(false, is_wanted).await)
+}
+
+fn is_peer(first_words: &[u8]) -> bool {
+    memchr::memmem::find(first_words, PEER.as_bytes()).is_some()
 }
 
 /// Splits `chunk` where its commands get across at different times. Once a client has sent
