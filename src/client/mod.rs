@@ -25,6 +25,7 @@ mod router;
 mod scanner;
 mod script;
 mod sentinel;
+mod session;
 mod settings;
 mod slot_map;
 mod subscription;

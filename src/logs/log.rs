@@ -110,7 +110,7 @@ impl<R: Read> Log<R> {
     }
 
     fn read_line(&mut self) -> Option<()> {
-        let line = Some(self.lines.current()).filter(|_| !self.lines.is_cut)?;
+        let line = (!self.lines.is_cut).then(|| self.lines.current())?;
         let keys = match self.format {
             Format::Monitor => {
                 let line = self.monitor.parse(line)?;

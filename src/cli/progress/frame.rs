@@ -157,7 +157,7 @@ mod tests {
     fn the_view_fits_any_terminal() {
         for (height, width) in (0..30).flat_map(|height| (1..130).map(move |width| (height, width)))
         {
-            let lines = view(24, Some(10_000.0).filter(|_| width % 2 == 0), height, width);
+            let lines = view(24, (width % 2 == 0).then_some(10_000.0), height, width);
             let widest = lines.iter().map(|line| measure_text_width(line)).max().unwrap_or(0);
             assert!(lines.len() <= height && widest <= width, "{height} by {width}: {lines:#?}");
         }

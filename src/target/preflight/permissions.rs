@@ -4,7 +4,7 @@ use futures_util::future::try_join_all;
 
 use crate::app::{self, subscribe_command};
 use crate::client::{self, Command, Op, Subscription};
-use crate::scenario::{Invalidate, Kind, Rebuild};
+use crate::scenario::{Connect, Invalidate, Kind, Rebuild};
 use crate::target::footprint::ReplySizes;
 use crate::target::refusal::Refusal;
 use crate::target::{Budget, Error, PROBE_NAMES, Target};
@@ -44,10 +44,14 @@ impl Target<'_> {
     }
 
     /// Once the apps are connected: makes sure that a node which does not tell its `maxclients`
-    /// still lets others in.
+    /// still lets others in, beside the connections that the apps have yet to open.
     pub async fn check_others_can_connect(&self, budget: &Budget) -> Result<(), client::Error> {
+        let apps = &self.plan.scenario.apps;
+        let to_come =
+            if apps.connect == Connect::Eager { 0 } else { apps.instances * apps.connections };
         for node in budget.with_unknown_clients() {
-            let others = (0..OTHER_CLIENTS).map(|_| node.connector().open(&node.address, false));
+            let others = (0..OTHER_CLIENTS + to_come as usize)
+                .map(|_| node.connector().open(&node.address, false));
             try_join_all(others).await?;
         }
         Ok(())

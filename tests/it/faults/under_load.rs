@@ -275,7 +275,8 @@ fn restarted_apps_have_to_fill_their_l1_caches_again() {
          faults: [{{at: 1s, restart_apps: 50%}}]"
     );
     let [trial] = trials(&yaml, &[]);
-    assert_eq!(trial.nodes[0].commands, 4 + 2);
+    // Each of the two that restart also logs in on its two connections.
+    assert_eq!((trial.nodes[0].commands, trial.connections_opened()), (4 + 2 + 4, 4));
 }
 
 #[test]

@@ -170,7 +170,9 @@ fn other_clients_keep_some_connections_whether_or_not_the_server_tells_its_limit
     let blind =
         ["--url", &server.url_with_acl("~* +@all -info"), "--set", "redis.spare_memory=1GB"];
     run(IDLE, &blind).assert_stopped(3, "max number of clients");
-    assert_eq!((server.calls("get"), server.keys().len()), (1, 0));
+    run(IDLE, &[&blind[..], &["--set", "apps.connect=lazy"]].concat())
+        .assert_stopped(3, "max number of clients");
+    assert_eq!((server.calls("get"), server.keys().len()), (2, 0));
 }
 
 #[test]

@@ -60,8 +60,10 @@ fn the_limit_of_the_link_holds_a_real_client_too() {
     let changes = ["redis.limits.ops=100", "phases.duration=2s", "phases.rate=150"];
     let trial = play(&Web::new(Request::look_up), &changes);
     assert_eq!(trial.total.ok, 300);
-    assert!(trial.total.latency_ms.max > Some(900.0), "{:?}", trial.total.latency_ms.max);
-    assert_within(trial.phases[0].demand[0], 150..=250);
+    // Each new connection counts as four commands, and its AUTH as one.
+    let seconds_of_work = (300 + 5 * trial.connections_opened()) as f64 / 100.0;
+    assert_within(trial.total.latency_ms.max.unwrap() / 1e3, 0.9 * (seconds_of_work - 2.0)..=60.0);
+    assert!(trial.connections_opened() > 0 && trial.phases[0].demand[0] <= 250);
     assert_eq!(trial.bottlenecks(&trial.phases[0])[0].kind, Resource::Commands);
 }
 
