@@ -13,10 +13,11 @@ redis:
 
 apps:
   instances: 8
-  connections: 2            # per instance and node
-  pipeline: 1               # most commands in flight on one connection
-  pool_timeout: 250ms       # longest wait for room on a connection
-  timeout: 250ms            # longest wait for the answer, once sent
+  # client: jedis           # your library, whose defaults replace these:
+  # connections: 2          # per instance and node
+  # pipeline: 1             # most commands in flight on one connection
+  # pool_timeout: 250ms     # longest wait for room on a connection
+  # timeout: 250ms          # longest wait for the answer, once sent
 
 keys:
   pattern: product_detail:$id   # ids 1..count, id 1 the most popular

@@ -25,6 +25,8 @@ pub struct Fleet {
     pub(super) capacity: Option<f64>,
     /// For how much of the trial the gates are on.
     pub(super) gated_time: Duration,
+    /// From the start until the trial gives up on its requests.
+    pub(super) longest: Duration,
     /// How many of a shard's replicas take reads. On a user's own server, all do.
     pub(super) readers: usize,
     pub(super) keyspace: Arc<Keyspace>,
@@ -49,6 +51,7 @@ impl Fleet {
             mitigation: mitigation.clone(),
             capacity,
             gated_time: scenario.duration().saturating_sub(mitigation.from.unwrap_or_default()),
+            longest: scenario.longest(),
             readers: mitigation
                 .replicas
                 .filter(|_| scenario.redis.url.is_none())

@@ -27,7 +27,8 @@ impl App {
     }
 
     pub(super) async fn pause_before_retry(&self, key: Key, backoff: Duration) {
-        let pause = clock::sleep(backoff);
+        let pause =
+            clock::sleep(backoff.min(self.fleet.longest.saturating_sub(self.thread.elapsed())));
         if !self.fleet.apps.retry.holds_connection {
             return pause.await;
         }

@@ -59,7 +59,7 @@ fn clients(plan: &Plan) -> Vec<String> {
     let block = |settings: &Vec<(String, String)>| {
         let users = described.iter().filter(|(own, _)| own == settings);
         let names = distinct(users.map(|(_, trial)| trial.mitigation.name.as_str()), PartialEq::eq);
-        let rows = settings.iter().map(|(name, value)| format!("\n  {name:18}{value}"));
+        let rows = settings.iter().map(|(name, value)| format!("\n  {name:24}{value}"));
         format!("\nApps in {}:{}", names.join(", "), rows.collect::<String>())
     };
     distinct(described.iter().map(|(settings, _)| settings), PartialEq::eq)

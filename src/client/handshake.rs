@@ -24,6 +24,7 @@ impl Shared {
         let dial = async {
             let stream = connector.dial(address).await.ok()?;
             meter.connections.update(|connections| connections + 1);
+            meter.demand.update(|demand| demand + node.connection_demand());
             link.accept(connector.url().tls, async || true).await.then_some(stream)
         };
         let mut stream = self.step(node, dial).await?;

@@ -113,6 +113,11 @@ impl Link {
         }
     }
 
+    /// A new connection's cost, if commands are limited.
+    pub(super) fn connection_demand(&self, tls: bool) -> u64 {
+        self.limits.ops.map_or(0, |_| Limits::connection_cost(tls).into())
+    }
+
     /// Takes a new connection, at its cost to the limit on commands, and ends when it is ready for
     /// one. The kernel answers a SYN however busy the server is, but a TLS handshake waits its turn.
     /// Once the backlog is full the SYN is dropped, at no cost, and sent again while `is_wanted`.

@@ -61,6 +61,11 @@ impl Node {
         &self.connector
     }
 
+    /// What a new connection adds to its demand.
+    pub fn connection_demand(&self) -> u64 {
+        self.link.connection_demand(self.connector.url().tls)
+    }
+
     /// Runs one command, bypassing the link.
     pub async fn ask<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, Error> {
         let answer = command.query_async(&mut self.admin().await?).await;

@@ -13,7 +13,6 @@ use super::stats::{Tick, TickStats};
 use super::worker::Worker;
 use crate::base::runtime::{CachedInstant, clock};
 use crate::client;
-use crate::scenario::limits;
 use crate::workload::keyspace::Keyspace;
 
 /// How long requests in flight may take to end when a trial is stopped early.
@@ -101,7 +100,7 @@ async fn work(
     mut signal: watch::Receiver<Signal>,
 ) -> Option<WorkerOutput> {
     let mut restarts = context.restarts.subscribe();
-    let longest = context.scenario.duration() + limits::DRAIN;
+    let longest = context.scenario.longest();
     let worker = match Worker::connect(context, apps, stats).await {
         Ok(worker) => ready.send(Ok(())).ok().map(|()| Rc::new(worker))?,
         Err(error) => return ready.send(Err(error)).ok().and(None),

@@ -78,7 +78,13 @@ fn in_order(runs: &[Run]) -> Result<Vec<&Run>, MergeError> {
 /// One trial from its parts, slice 0's first.
 fn join(mut parts: Vec<Trial>) -> Trial {
     let all_nodes = parts.iter().flat_map(|part| &part.nodes);
-    let unused = |node: &NodeStats| NodeStats { demand: 0, commands: 0, bytes: 0, ..node.clone() };
+    let unused = |node: &NodeStats| NodeStats {
+        demand: 0,
+        commands: 0,
+        bytes: 0,
+        connections: 0,
+        ..node.clone()
+    };
     let nodes = distinct(all_nodes.map(unused), |a, b| a.address == b.address);
     parts.iter_mut().for_each(|part| reorder(part, &nodes));
 

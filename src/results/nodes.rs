@@ -18,6 +18,9 @@ pub struct NodeStats {
     pub commands: u64,
     /// Both ways.
     pub bytes: u64,
+    /// Those that the apps opened to it.
+    #[serde(default)]
+    pub connections: u64,
     /// Null if it did not answer INFO.
     #[serde(default)]
     pub usage: Option<Usage>,
@@ -87,6 +90,7 @@ impl NodeStats {
         self.demand += other.demand;
         self.commands += other.commands;
         self.bytes += other.bytes;
+        self.connections += other.connections;
         self.usage = either(self.usage, other.usage, Usage::plus);
         self.readings.clear();
     }

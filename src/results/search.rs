@@ -28,6 +28,7 @@ pub struct Step {
 pub enum Queue {
     Node,
     Origin,
+    AppPool,
     AppThreads,
     Service,
     /// Its buckets were draining.
@@ -43,6 +44,7 @@ impl Queue {
         match self {
             Self::Node => "a node's queue was still growing",
             Self::Origin => "the origin's queue was still growing",
+            Self::AppPool => "the queue for the apps' connections was still growing",
             Self::AppThreads => "the queue for the apps' threads was still growing",
             Self::Service => "the service's queue was still growing",
             Self::Limiter => "the limiter was still using up its burst",

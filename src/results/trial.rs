@@ -228,9 +228,9 @@ impl Trial {
         (sum > 0.0).then(|| most * in_use.count() as f64 / sum)
     }
 
-    /// The connections that were opened to Redis during the phases.
+    /// The connections that were opened to Redis, warm-ups apart.
     pub fn connections_opened(&self) -> u64 {
-        self.intervals.iter().map(Interval::connections_opened).fold(0, u64::saturating_add)
+        self.nodes.iter().map(|node| node.connections).fold(0, u64::saturating_add)
     }
 
     /// Acknowledged writes that Redis did not show, of all kinds of key.

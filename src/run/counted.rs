@@ -13,7 +13,11 @@ impl Measurements {
     pub(super) fn count_by_servers(&mut self) {
         self.logs.iter_mut().for_each(|(_, log)| log.idle_until(self.start));
         let between = |from: CachedInstant, to: CachedInstant| {
-            by_node(self.logs.iter().map(|(id, log)| (*id, log.traffic(from, to))))
+            by_node(self.logs.iter().map(|(id, log)| {
+                let (mut traffic, node) = (log.traffic(from, to), self.context.cluster.node(*id));
+                traffic.demand += traffic.connections * node.connection_demand();
+                (*id, traffic)
+            }))
         };
         let at = |time_s: f64| self.start + Duration::from_secs_f64(time_s);
         let of = |all: &[Traffic], count: fn(&Traffic) -> u64| all.iter().map(count).collect();

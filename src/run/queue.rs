@@ -92,7 +92,7 @@ fn growing_in(
             Some(Queue::AppThreads)
         } else {
             let climbs = [stretch, tail].iter().any(|part| has_trend(part.iter().copied()));
-            climbs.then_some(Queue::Unknown)
+            climbs.then(|| if is_held_back(trial, tail) { Queue::AppPool } else { Queue::Unknown })
         }
     };
     undisturbed(trial, &intervals).into_iter().find_map(in_stretch)
@@ -124,6 +124,16 @@ fn overloads_a_node(trial: &Trial, stretch: Stretch, is_steady: bool) -> bool {
         trial.setup.ops_limit.is_some_and(|limit| reaches(limit, stretch, is_steady, demand))
             || (trial.setup.bandwidth_limit)
                 .is_some_and(|limit| reaches(limit as f64, stretch, is_steady, bytes))
+    })
+}
+
+/// Whether the apps sent a node fewer commands than they had for it.
+fn is_held_back(trial: &Trial, stretch: Stretch) -> bool {
+    (0..trial.nodes.len()).any(|node| {
+        let own = |counts: &[u64]| counts.get(node).copied().unwrap_or(0);
+        let cost = u64::from(trial.setup.connection_cost.unwrap_or(0));
+        let sent = rate(stretch, |it| own(&it.commands) + cost * own(&it.connections));
+        sent < EASED * rate(stretch, |it| own(&it.demand))
     })
 }
 
@@ -175,6 +185,7 @@ mod tests {
     /// The sale lasts from 2 s to 7 s, and asks 8,400 commands a second of each node.
     fn sale(change: impl Fn(f64, &mut Interval)) -> Trial {
         spike("none").trial().with(|trial| {
+            trial.intervals.iter_mut().for_each(|it| it.commands = it.demand.clone());
             let sale = trial.intervals.iter_mut().filter(|interval| interval.phase == 1);
             sale.for_each(|interval| change(interval.start_s - 2.0, interval));
         })

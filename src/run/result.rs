@@ -166,6 +166,7 @@ fn node_stats(node: &Node, measured: &Measurements) -> NodeStats {
         demand: traffic.demand,
         commands: traffic.commands,
         bytes: traffic.bytes,
+        connections: traffic.connections,
         usage,
         readings,
     }

@@ -6,7 +6,7 @@ use super::error::Problem;
 use super::load::{self, Disclosure, Draft, Sweep, Traces};
 use super::overrides::Overrides;
 use super::{
-    Change, Error, Mitigation, Redis, Scenario, Service, Source, TrialPlan, check, limits,
+    Aspect, Change, Error, Mitigation, Redis, Scenario, Service, Source, TrialPlan, check, limits,
 };
 use crate::base::distinct;
 use crate::base::text::{quote, suggest};
@@ -54,7 +54,7 @@ impl Plan {
             show_scaled_phases(&mut scenario, &trials);
         }
         show_derived_defaults(&mut scenario, &trials);
-        let mut notes = notes(&mut scenario);
+        let mut notes = notes(&mut scenario, &trials);
         notes.extend(distinct(trials.iter().flat_map(TrialPlan::notes), PartialEq::eq));
         let disclosures = draft.disclosures(&scenario.redis);
         Ok(Self { scenario, trials, notes, disclosures })
@@ -122,7 +122,7 @@ impl Planner<'_> {
         }
         let differences = differences([(draft, base), (&changed, &scenario)]);
         if scenario.redis.url.is_some() {
-            scenario.redis.drop_lab();
+            scenario.redis.drop_lab(scenario.apps.client.is_some());
         }
         let trial =
             check::Trial { original, scenario: &scenario, entry, slices: self.overrides.sliced };
@@ -193,6 +193,12 @@ fn differences([(draft, base), (changed, scenario)]: [(&Draft, &Scenario); 2]) -
     changes.retain(|Change { path, .. }| {
         !path.starts_with("apps.") || draft.has(path) || changed.has(path)
     });
+    // What a setting would have been is then the new client's default, and not the scenario's.
+    if base.apps.client != scenario.apps.client {
+        let is_default = |it: &&mut Change| it.path.starts_with("apps.") && !draft.has(&it.path);
+        let of_design = changes.iter_mut().filter(|it| it.aspect == Aspect::Design);
+        of_design.filter(is_default).for_each(|change| change.from = None);
+    }
     changes
 }
 
@@ -226,11 +232,15 @@ fn show_derived_defaults(scenario: &mut Scenario, trials: &[TrialPlan]) {
     for trial in trials.iter().filter(|trial| trial.swept.is_none() && !trial.changes.is_empty()) {
         let entries = scenario.mitigations.iter_mut();
         let mut sets = entries.filter(|it| it.name == trial.mitigation.name).map(|it| &mut it.set);
-        let (Some(set), Value::Object(apps)) =
+        let (Some(set), Value::Object(mut apps)) =
             (sets.next(), trial.scenario.to_json()["apps"].take())
         else {
             continue;
         };
+        // A null takes back what the scenario has, and the entry leaves idle.
+        for name in base.as_object().into_iter().flat_map(|settings| settings.keys()) {
+            apps.entry(name).or_insert(Value::Null);
+        }
         for (name, value) in apps.into_iter().filter(|(name, value)| base[name] != *value) {
             let path = format!("apps.{name}");
             set.retain(|inner, _| !inner.starts_with(&format!("{path}.")));
@@ -240,10 +250,11 @@ fn show_derived_defaults(scenario: &mut Scenario, trials: &[TrialPlan]) {
 }
 
 /// Drops what the user's own server replaces, and says so.
-fn notes(scenario: &mut Scenario) -> Vec<String> {
+fn notes(scenario: &mut Scenario, trials: &[TrialPlan]) -> Vec<String> {
     let Some(url) = scenario.redis.url.clone() else { return Vec::new() };
     let mut notes = Vec::new();
-    let dropped = scenario.redis.drop_lab();
+    let has_client = trials.iter().any(|trial| trial.scenario.apps.client.is_some());
+    let dropped = scenario.redis.drop_lab(has_client);
     if !dropped.is_empty() {
         notes
             .push(format!("{url} replaces the lab, so these do not apply: {}", dropped.join(", ")));

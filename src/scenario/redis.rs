@@ -76,12 +76,24 @@ impl Redis {
         self.url.is_none() && self.topology.is_some_and(|it| it != Deployment::Cluster)
     }
 
-    /// Resets the settings that only the lab has, and names those that were in use.
-    pub(super) fn drop_lab(&mut self) -> Vec<&'static str> {
+    /// The topology that the scenario says, or that follows from it. `None` is a standalone server.
+    pub fn deployment(&self) -> Option<Deployment> {
+        let has_sentinels = self.url.as_ref().is_some_and(|url| url.sentinel.is_some());
+        let by_url = has_sentinels.then_some(Deployment::Sentinel);
+        by_url.or(self.topology).or((self.shards > 1).then_some(Deployment::Cluster))
+    }
+
+    /// Resets the settings that only the lab has, and names those that were in use. The topology
+    /// stays where it has chosen the defaults of a client library.
+    pub(super) fn drop_lab(&mut self, has_client: bool) -> Vec<&'static str> {
+        if has_client {
+            self.topology = self.deployment();
+        }
+        let is_labs = |topology: &mut _| !has_client && *topology != Deployment::Endpoint;
         let in_use = [
             ("redis.shards", std::mem::replace(&mut self.shards, 1) != 1),
             ("redis.replicas", std::mem::take(&mut self.replicas) != 0),
-            ("redis.topology", self.topology.take_if(|it| *it != Deployment::Endpoint).is_some()),
+            ("redis.topology", self.topology.take_if(is_labs).is_some()),
             ("redis.limits.cpu", self.limits.cpu.take().is_some()),
             ("redis.config", !std::mem::take(&mut self.config).is_empty()),
         ];

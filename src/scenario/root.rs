@@ -69,9 +69,14 @@ impl Scenario {
         self.phases.iter().map(|phase| phase.duration).sum()
     }
 
+    /// From the start until the requests that are still waiting are given up on.
+    pub fn longest(&self) -> Duration {
+        self.duration() + limits::DRAIN
+    }
+
     /// The longest that one attempt of a request can take: the apps' two timeouts, or the trial.
     pub fn patience(&self) -> Duration {
-        (self.apps.pool_timeout.0 + self.apps.timeout.0).min(self.duration() + limits::DRAIN)
+        (self.apps.pool_timeout.0 + self.apps.timeout.0).min(self.longest())
     }
 
     /// Whether a trial of `mitigation` has an `x` rate.

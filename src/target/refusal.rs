@@ -88,6 +88,11 @@ pub enum Refusal {
          beside its other clients. Lower `apps.instances` or `apps.connections`"
     )]
     TooManyClients { trial: String, address: Address, needed: u64, free: u64 },
+    #[error(
+        "your server is {is}, and `apps.client` has its defaults for another topology. Pass \
+         --set {fix}"
+    )]
+    OtherTopology { is: &'static str, fix: &'static str },
     #[error("the fault `{fault}` cannot apply: {reason}")]
     Fault { fault: String, reason: String },
 }

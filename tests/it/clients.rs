@@ -1,6 +1,6 @@
 //! Apps that fail as real client libraries do, by the servers' own counts.
 
-use hotshard::results::{Resource, Trial};
+use hotshard::results::{Queue, Resource, Trial, Warning};
 
 use crate::support::{Server, assert_within, run, trials};
 
@@ -40,8 +40,7 @@ origin: {latency: 1ms}
 phases: {duration: 1s, rate: 100, arrivals: even}";
     let [trial] = trials(yaml, &["--url", &server.url()]);
     assert_eq!((trial.total.ok, trial.total.misses), (100, 100));
-    // The last request may begin after the last interval has closed.
-    assert_within(trial.connections_opened(), 50..=100);
+    assert_eq!(trial.connections_opened(), 100);
     assert_within(server.calls("auth"), 100..=115);
 }
 
@@ -88,4 +87,33 @@ faults: {at: 200ms, partition: all}",
     );
     assert!(trial.total.timed_out > 50 && trial.total.failed == 0, "{:?}", trial.total);
     assert!(trial.total.latency_ms.max > Some(20_000.0));
+}
+
+#[test]
+fn a_pass_on_a_growing_queue_of_connections_or_of_the_pool_is_warned_about() {
+    for (settings, queue) in [
+        ("redis: {limits: {ops: 400}}\napps: {client: phpredis}", Queue::Node),
+        (
+            "apps: {client: jedis, instances: 1}\nfaults: {at: 0s, delay: {node: all, by: 160ms}}",
+            Queue::AppPool,
+        ),
+    ] {
+        let load = "keys: {count: 10}\nphases: {duration: 3s, rate: 100}\nslo: {success: 99%}";
+        let [trial] = trials(&format!("{settings}\n{load}"), &[]);
+        assert!(trial.warnings.contains(&Warning::NotSustained { queue }), "{:?}", trial.warnings);
+    }
+}
+
+#[test]
+fn a_librarys_defaults_are_never_those_of_another_topology() {
+    let (cluster, standalone) = (Server::start(2, 0, &[]), Server::standalone());
+    let yaml = "apps: {client: jedis}\nkeys: {count: 10}\nphases: {duration: 200ms, rate: 50}";
+    for (server, scenario, fix) in [
+        (&cluster, yaml.to_owned(), "redis.topology=cluster"),
+        (&standalone, format!("{yaml}\nredis: {{shards: 3}}"), "redis.topology=endpoint"),
+    ] {
+        run(&scenario, &["--url", &server.url()]).assert_stopped(2, fix);
+        let ran = run(&scenario, &["--url", &server.url(), "--set", fix]);
+        assert!(ran.trials::<1>()[0].total.ok > 0 && !ran.stderr.contains("redis.topology"));
+    }
 }

@@ -19,6 +19,16 @@ fn no_pause_is_longer_than_max_backoff() {
 }
 
 #[test]
+fn no_pause_outlasts_the_trial() {
+    block_on_paused(async {
+        let service = Service::with_apps("retry: {attempts: 3, backoff: 1h}", KEY, "none").await;
+        service.redis.stop(SEED);
+        let (ms, outcome) = service.serve(0, None).await;
+        assert_eq!((ms, outcome.is_ok()), (30_000, false));
+    });
+}
+
+#[test]
 fn a_timeout_is_retried_unless_that_is_switched_off() {
     for (timeouts, sent) in [(true, 2), (false, 1)] {
         block_on_paused(async {

@@ -9,6 +9,8 @@ use crate::results::{Role, Stats};
 
 /// Fewer extra commands than this per request come from retries and redirects.
 const FAN_OUT: f64 = 1.2;
+/// A p99 that rises by a smaller factor may have done so by chance.
+const SLOWER: f64 = 1.5;
 
 /// Nodes are counted against `before`.
 pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
@@ -43,9 +45,10 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
         more_queries.map(|(ours, theirs)| format!("{} more origin queries", amount(ours - theirs))),
     );
     let p99 = Metric::P99.of(entry).zip(Metric::P99.of(before));
-    let slower = p99.filter(|&(ours, theirs)| ours.is_finite() && ours > FAST_MS.max(2.0 * theirs));
+    let slower =
+        p99.filter(|&(ours, theirs)| ours.is_finite() && ours > FAST_MS.max(SLOWER * theirs));
     costs.extend(slower.map(|(ours, _)| format!("p99 rises to {}", millis(ours))));
-    costs.extend(overheads(entry));
+    costs.extend(overheads(entry, before));
     if entry.trial.setup.mechanisms.is_empty() {
         costs.extend(bystander_harm(entry));
     }
@@ -118,7 +121,7 @@ fn stale(entry: &TrialSummary) -> Option<String> {
     Some(format!("{share} of answers stale{scope}, by up to {age}"))
 }
 
-fn overheads(entry: &TrialSummary) -> Vec<String> {
+fn overheads(entry: &TrialSummary, before: &TrialSummary) -> Vec<String> {
     let costs = &entry.trial.costs;
     let each = |number| entry.per_round(number);
     let probes = entry.trial.detection.as_ref().map_or(0, |detection| detection.commands);
@@ -132,6 +135,9 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
         0 => String::new(),
         size => format!(" ({})", bytes(size)),
     };
+    // Fewer attempts than before are a gain.
+    let were_fewer = each(costs.retries) < before.per_round(before.trial.costs.retries);
+    let retries = if were_fewer { 0 } else { costs.retries };
     let overheads = [
         (
             waits,
@@ -142,7 +148,8 @@ fn overheads(entry: &TrialSummary) -> Vec<String> {
         (costs.invalidations, counted(each(costs.invalidations), "invalidation")),
         (costs.extra_keys, counted(costs.extra_keys, "more key") + &copies),
         (costs.app_bytes, format!("{} of memory per app", bytes(costs.app_bytes))),
-        (costs.retries, counted(each(costs.retries), "extra attempt")),
+        (retries, counted(each(retries), "extra attempt")),
+        (entry.churns().into(), entry.opened()),
     ];
     overheads.into_iter().filter(|&(number, _)| number > 0).map(|(_, words)| words).collect()
 }

@@ -111,8 +111,12 @@ impl TrialSummary {
 
     /// Whether it opened so many connections that they were a large part of the servers' work.
     pub fn churns(&self) -> bool {
-        let requests = self.trial.intervals.iter().map(|it| it.stats.offered as f64).sum::<f64>();
-        self.trial.connections_opened() as f64 > CHURN * requests
+        self.trial.connections_opened() as f64 > CHURN * self.trial.total.offered as f64
+    }
+
+    pub(super) fn opened(&self) -> String {
+        let count = self.per_round(self.trial.connections_opened());
+        format!("{} to Redis opened", counted(count, "connection"))
     }
 
     pub fn generator_bound(&self) -> bool {
@@ -120,8 +124,8 @@ impl TrialSummary {
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what filled, what it changed, its costs, and its L1 hit ratio, and the
-    /// connections that it opened, if they are many or a real service's.
+    /// Why it did not pass, what filled, what it changed, its costs, and and its L1 hit ratio or the
+    /// connections that a real service opened.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;
         let costs = if items.is_empty() { otherwise } else { items };
@@ -129,10 +133,8 @@ impl TrialSummary {
         let hits =
             Metric::L1Hits.of(self).map(|share| format!("L1 hit ratio {}{scope}", percent(share)));
         let filled = self.bottleneck().map(|what| format!("bottleneck: {what}"));
-        let opened = (self.churns() || self.is_service() && self.used_redis()).then(|| {
-            let count = self.trial.connections_opened();
-            format!("{} to Redis opened", counted(self.per_round(count), "connection"))
-        });
+        let opened =
+            (self.is_service() && self.used_redis() && !self.churns()).then(|| self.opened());
         [&self.reasons()[..], filled.as_slice(), terms, costs, hits.as_slice(), opened.as_slice()]
             .concat()
     }

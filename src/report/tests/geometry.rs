@@ -41,11 +41,12 @@ fn tidy_labels(run: &str, picture: &Picture) -> Vec<String> {
 
 #[test]
 fn no_label_overlaps_another_or_is_cut_off() {
+    let before = runs::flash_sale();
     for (name, run) in runs::all() {
         for picture in charts::all(&Summary::new(&run)) {
             assert!(!tidy_labels(name, &picture).is_empty());
         }
-        tidy_labels(name, &Comparison::new(&runs::flash_sale(), &run).picture());
+        tidy_labels(name, &Comparison::new(&before, &run).picture());
     }
 }
 

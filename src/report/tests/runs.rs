@@ -1,5 +1,7 @@
 //! A made-up run of each kind, and of each extreme.
 
+use std::sync::LazyLock;
+
 use crate::results::sample::{Spike, fault, overloaded, run, spike};
 use crate::results::*;
 
@@ -167,6 +169,11 @@ pub fn interrupted() -> Run {
 }
 
 pub fn all() -> Vec<(&'static str, Run)> {
+    static ALL: LazyLock<Vec<(&str, Run)>> = LazyLock::new(make_all);
+    ALL.clone()
+}
+
+fn make_all() -> Vec<(&'static str, Run)> {
     let lone = Spike { demand: vec![900], ..spike("none") }.trial();
     let dead = [Spike { timed_out: 1.0, ..overloaded() }, Spike { shed: 1.0, ..spike("limit") }];
     vec![

@@ -1,7 +1,7 @@
 //! Settings that the rest of the scenario leaves without effect.
 
 use crate::scenario::error::Problem;
-use crate::scenario::{Group, Kind, OnError, Pace, Scenario};
+use crate::scenario::{Group, Kind, OnError, Pace, Scenario, Timeout};
 
 /// Each is refused if it is written, and left out of the scenario as resolved.
 pub fn idle_settings(scenario: &Scenario) -> Vec<Problem> {
@@ -21,6 +21,7 @@ pub fn idle_settings(scenario: &Scenario) -> Vec<Problem> {
     let no_origin = "it needs an `origin`; add one, or remove it";
     add(origin.is_none(), "apps", &["on_write"], no_origin);
     add(origin.is_none() && apps.on_error == OnError::Origin, "apps", &["on_error"], no_origin);
+    add(apps.timeout == Timeout::NONE, "apps", &["on_timeout"], "it needs a `timeout`");
     let of_retries = ["timeouts", "holds_connection"];
     add(apps.retry.attempts == 1, "apps.retry", &of_retries, "it needs `attempts` above 1");
     let backs_off = apps.reconnects_in_background() && apps.retry.max_backoff.is_some();

@@ -148,11 +148,13 @@ fn apps(apps: &Apps) -> Checked {
     );
     within("apps.handshake", apps.handshake, 0..=limits::HANDSHAKE)?;
     apps.refresh.period().map_or(Ok(()), |time| lasts("apps.refresh.every", time))?;
-    require!(
-        apps.retry.max_backoff.is_none_or(|most| most >= apps.retry.backoff),
-        "apps.retry.max_backoff",
-        "it is less than `backoff`; raise it"
-    );
+    if let Some(most) = apps.retry.max_backoff {
+        require!(
+            most >= apps.retry.backoff,
+            "apps.retry.max_backoff",
+            "it is {most:?}, as written or by the default of `client`, and so less than `backoff`; raise it"
+        );
+    }
     apps.http_timeout.map_or(Ok(()), |time| lasts("apps.http_timeout", time))?;
     within("apps.retry.attempts", apps.retry.attempts, 1..=limits::ATTEMPTS)?;
     within("apps.workers", apps.workers.unwrap_or(1), 1..=u32::MAX)

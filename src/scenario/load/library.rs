@@ -18,11 +18,9 @@ pub fn complete_apps(written: &YamlNode, redis: &Redis) -> Result<Apps, Problem>
     let mut settings = written.clone();
     let library = written.get("client").and_then(YamlNode::text);
     if let Some(rows) = library.and_then(|name| TABLE.get(&name)) {
-        let topology = match redis.topology {
-            _ if redis.url.as_ref().is_some_and(|url| url.sentinel.is_some()) => "sentinel",
+        let topology = match redis.deployment() {
             Some(Deployment::Sentinel) => "sentinel",
             Some(Deployment::Cluster) => "cluster",
-            None if redis.shards > 1 => "cluster",
             Some(Deployment::Endpoint) | None => "standalone",
         };
         for row in [topology, "all"].into_iter().filter_map(|name| rows.get(name)) {

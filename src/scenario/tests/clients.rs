@@ -66,10 +66,11 @@ fn some_defaults_follow_other_settings() {
 }
 
 #[test]
-fn an_entry_that_names_a_client_has_changed_one_setting() {
-    let plan = plan("mitigations: {name: js, set: {apps.client: ioredis}}");
-    let paths: Vec<_> = plan.trials[0].changes.iter().map(|change| &change.path).collect();
-    assert_eq!(paths, ["apps.client"]);
+fn an_entry_that_names_a_client_has_changed_only_what_it_wrote() {
+    let plan = plan("mitigations: {name: js, set: {apps.client: ioredis, apps.handshake: 1}}");
+    let changes: Vec<_> =
+        plan.trials[0].changes.iter().map(|it| (&*it.path, it.from.is_some())).collect();
+    assert_eq!(changes, [("apps.handshake", false), ("apps.client", false)]);
     assert_eq!(plan.trials[0].scenario.apps.timeout, Timeout::NONE);
 }
 
@@ -81,6 +82,7 @@ fn a_client_that_cannot_be_is_refused() {
          apps: {client: phpredis, pipeline: 4} => no two requests share a connection
          apps: {client: glide} | phases: {duration: 1s, rate: max} => give `apps.pipeline` a number
          apps: {when_down: queue, pool_timeout: 0} => raise that
+         apps: {timeout: none, on_timeout: keep} => it needs a `timeout`
          apps: {refresh: always} => expected `never`
          apps: {refresh: {every: 0}} => apps.refresh.every
          apps: {retry: {attempts: 2, backoff: 1s, max_backoff: 10ms}} => less than `backoff`

@@ -19,7 +19,7 @@ use crate::base::{distinct, os};
 use crate::capture::probe::{self, Probe};
 use crate::client::{self, Hidden};
 use crate::results::Warning;
-use crate::scenario::{ByteSize, Detect, NodeRef, TrialPlan};
+use crate::scenario::{ByteSize, Deployment, Detect, NodeRef, TrialPlan};
 
 /// For a server to free the keys and the connections of the trial before.
 const FREEING_TIME: Duration = Duration::from_secs(1);
@@ -64,6 +64,7 @@ pub async fn check(settings: &RunSettings, plan: &TrialPlan) -> Result<Vec<Warni
     let budget = budget(settings, &target, false).await?;
     target.reach_nodes().await?;
     check_faults(&target)?;
+    check_client(&target)?;
     check_detector(&target).await?;
     let unseen = |commands: &str, what: &str| Warning::Unseen {
         commands: commands.into(),
@@ -170,6 +171,23 @@ async fn check_detector(target: &Target<'_>) -> Result<(), Error> {
 }
 
 /// The shards of a user's own server are known only once it has been reached.
+/// A library's defaults were chosen for the scenario's topology, before the server was seen.
+fn check_client(target: &Target<'_>) -> Result<(), Refusal> {
+    let TrialPlan { scenario, mitigation, .. } = target.plan;
+    let (found, is, fix) = if target.cluster.sentinels().is_some() {
+        (Some(Deployment::Sentinel), "under Sentinel", "redis.topology=sentinel")
+    } else if target.cluster.topology().is_cluster() {
+        (Some(Deployment::Cluster), "a cluster", "redis.topology=cluster")
+    } else {
+        (None, "one address", "redis.topology=endpoint")
+    };
+    let assumed = scenario.redis.deployment().filter(|&it| it != Deployment::Endpoint);
+    if scenario.apps.client.is_some() && mitigation.service.is_none() && assumed != found {
+        return Err(Refusal::OtherTopology { is, fix });
+    }
+    Ok(())
+}
+
 fn check_faults(target: &Target<'_>) -> Result<(), Refusal> {
     let shards = &target.cluster.topology().shards;
     for fault in &target.plan.scenario.faults {

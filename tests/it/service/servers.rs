@@ -63,7 +63,8 @@ fn the_limit_of_the_link_holds_a_real_client_too() {
     // Each new connection counts as four commands, and its AUTH as one.
     let seconds_of_work = (300 + 5 * trial.connections_opened()) as f64 / 100.0;
     assert_within(trial.total.latency_ms.max.unwrap() / 1e3, 0.9 * (seconds_of_work - 2.0)..=60.0);
-    assert!(trial.connections_opened() > 0 && trial.phases[0].demand[0] <= 250);
+    let taken: u64 = trial.intervals.iter().map(|interval| interval.commands[0]).sum();
+    assert!(trial.connections_opened() > 0 && taken <= 250, "{taken}");
     assert_eq!(trial.bottlenecks(&trial.phases[0])[0].kind, Resource::Commands);
 }
 
