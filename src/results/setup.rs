@@ -30,6 +30,9 @@ pub struct Setup {
     pub counted_by_servers: bool,
     /// Such as `l1_cache` and `rate_limit`; empty for `none`.
     pub mechanisms: Vec<String>,
+    /// The parts that a read fetches and those that a value has, if it leaves some out.
+    #[serde(default)]
+    pub parts_read: Option<(u16, u16)>,
     /// When the gates switched on, if not at the start.
     pub from_s: Option<f64>,
     /// True if a mechanism was told the hot keys in advance.

@@ -136,6 +136,9 @@ fn setup(target: &Target<'_>, server: Option<String>) -> Setup {
             .or(scenario.redis.topology),
         counted_by_servers: target.plan.is_counted_by_servers(),
         mechanisms: mitigation.mechanisms().map(|mechanism| mechanism.name().into()).collect(),
+        parts_read: (mitigation.split_value)
+            .map(|split| (split.parts_read, split.parts))
+            .filter(|(read, all)| read < all),
         from_s: mitigation.from.map(|from| from.as_secs_f64()),
         foresight: laid_out || mitigation.uses_detector() && mitigation.detect == Detect::Known,
         hot_keys: keyspace.hot_keys().map(|key| keyspace.label(key)).collect(),

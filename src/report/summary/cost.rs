@@ -34,6 +34,8 @@ pub(super) fn of(entry: &TrialSummary, before: &TrialSummary) -> CostSummary {
         let commands = commands.filter(|_| !entry.trial.setup.mechanisms.is_empty());
         costs.extend(commands.map(|n| format!("{} commands for each hot {what}", amount(n))));
     }
+    let parts = entry.trial.setup.parts_read;
+    costs.extend(parts.map(|(read, all)| format!("a read gets {read} of a value's {all} parts")));
     let staleness = stale(entry).map(|words| {
         costs.push(words);
         costs.len() - 1

@@ -102,3 +102,13 @@ fn a_pass_that_rests_on_the_end_of_the_load_says_so() {
         ran.text()
     );
 }
+
+#[test]
+fn reading_only_a_part_of_a_value_is_a_cost() {
+    let ran = run(
+        "keys: {pattern: k}\nphases: {duration: 300ms, rate: 100}
+mitigations: [none, {split_value: {parts: 8, parts_read: 1}}]",
+        &[],
+    );
+    assert!(ran.summary().contains("a read gets 1 of a value"), "{}", ran.summary());
+}
