@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::output::{note, print};
 use super::{CliError, ScenarioArgs};
-use crate::base::distinct;
 use crate::base::figures::{bytes, counted, percent, seconds};
 use crate::base::text::plain;
+use crate::base::{distinct, grouped};
 use crate::scenario::{Pace, Plan, Scenario, TrialPlan};
 use crate::target::Forecast;
 
@@ -55,17 +55,13 @@ fn time(plan: &Plan) -> Duration {
 fn clients(plan: &Plan) -> Vec<String> {
     let modelled = plan.trials.iter().filter(|trial| trial.mitigation.service.is_none());
     let described = modelled.filter_map(|trial| Some((trial.scenario.client_settings()?, trial)));
-    let described: Vec<_> = described.collect();
-    let block = |settings: &Vec<(String, String)>| {
-        let users = described.iter().filter(|(own, _)| own == settings);
-        let names = distinct(users.map(|(_, trial)| trial.mitigation.name.as_str()), PartialEq::eq);
-        let rows = settings.iter().map(|(name, value)| format!("\n  {name:24}{value}"));
+    let block = |alike: Vec<(Vec<(String, String)>, &TrialPlan)>| {
+        let names =
+            distinct(alike.iter().map(|(_, it)| it.mitigation.name.as_str()), PartialEq::eq);
+        let rows = alike[0].0.iter().map(|(name, value)| format!("\n  {name:24}{value}"));
         format!("\nApps in {}:{}", names.join(", "), rows.collect::<String>())
     };
-    distinct(described.iter().map(|(settings, _)| settings), PartialEq::eq)
-        .into_iter()
-        .map(block)
-        .collect()
+    grouped(described, |a, b| a.0 == b.0).into_iter().map(block).collect()
 }
 
 fn phases(scenario: &Scenario) -> Vec<String> {

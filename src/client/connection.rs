@@ -70,7 +70,7 @@ impl Shared {
     /// Where a new connection of this pool leads. An endpoint leads to the primary of the moment.
     fn node_behind(&self, pool: NodeId) -> Arc<Node> {
         let cluster = &self.router.cluster;
-        let is_led = self.settings.crosses_link && cluster.has_endpoint();
+        let is_led = self.is_behind_endpoint();
         cluster.node(if is_led { cluster.topology().shards[0].primary } else { pool })
     }
 }

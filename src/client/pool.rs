@@ -191,12 +191,11 @@ impl Pool {
     /// The timeout of each command that it was opened for begins now.
     pub fn connected(&mut self, index: usize, task: Waker, calls: &mut Calls, encoder: &Encoder) {
         let now = CachedInstant::now();
+        let held = self.release(index);
         let connection = &mut self.connections[index];
         self.connections_down -= usize::from(std::mem::take(&mut connection.down));
         connection.task = Some(task);
         connection.is_open = true;
-        let held = std::mem::take(&mut connection.held);
-        self.unopened.retain(|&other| other != index);
         self.available.push_front(index);
         for id in held {
             calls.0[id].since = now;

@@ -46,11 +46,14 @@ impl Client {
 }
 
 impl Shared {
+    pub(super) fn is_behind_endpoint(&self) -> bool {
+        self.settings.crosses_link && self.router.cluster.has_endpoint()
+    }
+
     /// Behind an endpoint, apps keep their one pool whichever node is the primary.
     pub(super) fn triggers(&self) -> Option<Triggers> {
-        let is_led = self.settings.crosses_link && self.router.cluster.has_endpoint();
         match self.settings.refresh {
-            Refresh::When(triggers) if !is_led => Some(triggers),
+            Refresh::When(triggers) if !self.is_behind_endpoint() => Some(triggers),
             _ => None,
         }
     }

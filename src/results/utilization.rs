@@ -57,6 +57,13 @@ impl Trial {
         }
     }
 
+    /// The commands that were sent to a node, with what its new connections counted as.
+    pub(crate) fn sent_to(&self, node: usize, interval: &Interval) -> Option<u64> {
+        let cost = u64::from(self.setup.connection_cost.unwrap_or(0));
+        let opened = interval.connections.get(node).copied().unwrap_or(0);
+        Some(interval.commands.get(node)?.saturating_add(opened.saturating_mul(cost)))
+    }
+
     /// The share of a node's `resource` that was in use in each interval of `phase`, if known.
     pub(super) fn utilization<'a>(
         &'a self,
@@ -66,24 +73,22 @@ impl Trial {
     ) -> Series<'a, Option<f64>> {
         // Traffic is counted before the link delays it, so what does not fit is carried over.
         let mut backlog = 0.0;
-        let mut modelled = |interval: &Interval, used: Option<f64>, limit: Option<f64>| {
+        let mut modelled = |interval: &Interval, used: Option<u64>, limit: Option<f64>| {
             let Some(limit) = limit else { return Some(0.0) };
             let room = limit * interval.duration_s;
-            let offered = backlog + used?;
+            let offered = backlog + used? as f64;
             backlog = (offered - room).max(0.0);
             Some((offered / room).min(1.0))
         };
         let bandwidth = self.setup.bandwidth_limit.map(|bytes| bytes as f64);
-        let own = |counts: &[u64]| counts.get(node).map(|&count| count as f64);
-        let cost = f64::from(self.setup.connection_cost.unwrap_or(0));
-        let commands =
-            |it: &Interval| Some(own(&it.commands)? + cost * own(&it.connections).unwrap_or(0.0));
         let share = |interval: &'a Interval| match resource {
             Resource::Cpu => (interval, cpu_share(&self.nodes[node].readings, interval)),
             Resource::Commands => {
-                (interval, modelled(interval, commands(interval), self.setup.ops_limit))
+                (interval, modelled(interval, self.sent_to(node, interval), self.setup.ops_limit))
             }
-            Resource::Link => (interval, modelled(interval, own(&interval.bytes), bandwidth)),
+            Resource::Link => {
+                (interval, modelled(interval, interval.bytes.get(node).copied(), bandwidth))
+            }
             _ => (interval, None),
         };
         self.intervals.iter().map(share).filter(|(it, _)| self.is_in(it, phase)).collect()

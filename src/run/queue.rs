@@ -130,10 +130,8 @@ fn overloads_a_node(trial: &Trial, stretch: Stretch, is_steady: bool) -> bool {
 /// Whether the apps sent a node fewer commands than they had for it.
 fn is_held_back(trial: &Trial, stretch: Stretch) -> bool {
     (0..trial.nodes.len()).any(|node| {
-        let own = |counts: &[u64]| counts.get(node).copied().unwrap_or(0);
-        let cost = u64::from(trial.setup.connection_cost.unwrap_or(0));
-        let sent = rate(stretch, |it| own(&it.commands) + cost * own(&it.connections));
-        sent < EASED * rate(stretch, |it| own(&it.demand))
+        let sent = rate(stretch, |it| trial.sent_to(node, it).unwrap_or(0));
+        sent < EASED * rate(stretch, |it| it.demand.get(node).copied().unwrap_or(0))
     })
 }
 

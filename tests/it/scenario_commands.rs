@@ -78,3 +78,14 @@ fn import_reads_a_file_or_stdin_and_can_replay_the_file() {
     assert!(refusal(&["import", "--replay"]).contains("takes one file"));
     assert!(refusal(&["import", &format!("{name}.gone")]).contains("No such file"));
 }
+
+#[test]
+fn check_prints_a_clients_settings_once_for_the_trials_that_share_them() {
+    let dir = tempfile::TempDir::new().unwrap();
+    let flags = ["check", "flash-sale", "--only=none,l1_cache", "--set=apps.client=jedis"];
+    let output = crate::support::hotshard(dir.path()).args(flags).output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_eq!(text.matches("Apps in").count(), 1, "{text}");
+    assert!(text.contains("Apps in none, l1_cache:\n  client                  jedis"), "{text}");
+    assert!(text.contains("retry.attempts          5"), "{text}");
+}

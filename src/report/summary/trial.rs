@@ -124,7 +124,7 @@ impl TrialSummary {
         !self.passes() && self.trial.warnings.iter().any(limit)
     }
 
-    /// Why it did not pass, what filled, what it changed, its costs, and and its L1 hit ratio or the
+    /// Why it did not pass, what filled, what it changed, its costs, and its L1 hit ratio or the
     /// connections that a real service opened.
     pub fn remarks(&self) -> Vec<String> {
         let CostSummary { terms, items, otherwise, .. } = &self.costs;

@@ -170,7 +170,6 @@ async fn check_detector(target: &Target<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-/// The shards of a user's own server are known only once it has been reached.
 /// A library's defaults were chosen for the scenario's topology, before the server was seen.
 fn check_client(target: &Target<'_>) -> Result<(), Refusal> {
     let TrialPlan { scenario, mitigation, .. } = target.plan;
@@ -188,6 +187,7 @@ fn check_client(target: &Target<'_>) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// The shards of a user's own server are known only once it has been reached.
 fn check_faults(target: &Target<'_>) -> Result<(), Refusal> {
     let shards = &target.cluster.topology().shards;
     for fault in &target.plan.scenario.faults {
